@@ -1,0 +1,88 @@
+// Package text makes other people's words safe and short enough to show.
+package text
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode turns a saved file into UTF-8, honouring and dropping a byte-order mark.
+func Decode(data []byte) (string, error) {
+	out, _, err := transform.Bytes(xunicode.BOMOverride(transform.Nop), data)
+	return string(out), err
+}
+
+// Clip keeps at most limit bytes from the start of s, marking a cut with an ellipsis.
+func Clip(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	end := max(limit-len(ellipsis), 0)
+	for end > 0 && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return s[:end] + ellipsis
+}
+
+// Tail keeps at most limit bytes from the end of s, marking a cut with an ellipsis.
+func Tail(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	start := min(len(s)-limit+len(ellipsis), len(s))
+	for start < len(s) && !utf8.RuneStart(s[start]) {
+		start++
+	}
+	return ellipsis + s[start:]
+}
+
+const ellipsis = "…"
+
+// Plain replaces whatever could steer a terminal (escape codes, carriage returns,
+// direction overrides) with U+FFFD. Newlines and tabs stay.
+func Plain(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(s, "\r\n", "\n"))
+}
+
+// Line is s as one plain line of at most limit bytes.
+func Line(s string, limit int) string {
+	return Clip(Plain(strings.Join(strings.Fields(s), " ")), limit)
+}
+
+// Count writes a number with its noun: "1 feature", "2 features".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Some joins the first few items and says how many more there are.
+func Some(items []string, most int) string {
+	if len(items) <= most {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+}
+
+// Digest names a sequence of strings by 96 bits of their SHA-256. Digests are stored
+// in projects, so its result must never change.
+func Digest(parts ...string) string {
+	h := sha256.New()
+	for _, part := range parts {
+		_, _ = fmt.Fprintf(h, "%d:%s", len(part), part) // A hash never fails to write.
+	}
+	return hex.EncodeToString(h.Sum(nil)[:12])
+}
