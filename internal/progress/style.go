@@ -1,0 +1,227 @@
+package progress
+
+import (
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// window is how much of the file is looked at in one go.
+const window = 128 << 10
+
+// style is how one file marks its entries, and which way it runs.
+type style struct {
+	by          opener
+	level       int // of the Markdown headings that open entries
+	newestFirst bool
+	highest     int // the highest entry number that was seen
+}
+
+// opener is a kind of line that can start an entry, surest first.
+type opener int
+
+const (
+	ownHeading   opener = iota // written by Add
+	numbered                   // "Session 12", however it is dressed
+	datedHeading               // a Markdown heading or a banner, with a date
+	datedLine                  // a line that starts with a date
+	heading                    // any other Markdown heading
+	ruled                      // the first line after a ruler
+	paragraph                  // the first line after a blank one
+	nothing
+)
+
+// line is a line that could start an entry.
+type line struct {
+	start int // with the ruler above it, if any
+	text  string
+	kind  opener
+	level int
+}
+
+var ownPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(## [^\n]*? )(\d{1,9})( \(longhaul[,)])`)
+})
+
+const rulerOrMark = "=-─━═*_#~ \t"
+
+func isRuler(s string) bool {
+	return len(s) >= 3 && s[0] != ' ' && s[0] != '\t' && strings.Trim(s, rulerOrMark) == ""
+}
+
+func isOwn(s string) bool {
+	return strings.HasPrefix(s, "## ") && strings.Contains(s, " (longhaul") && ownPattern().MatchString(s)
+}
+
+// candidates yields the lines of s that could start an entry. An indented line never does,
+// which is what keeps a message from forging one.
+func candidates(s string) iter.Seq[line] {
+	return func(yield func(line) bool) {
+		ruler, blank := -1, true // ruler: where the one just above starts
+		underlines, afterOwn := false, false
+		for at := 0; at < len(s); {
+			raw, rest, _ := strings.Cut(s[at:], "\n")
+			l := line{start: at, text: strings.TrimRight(raw, " \t\r"), kind: nothing}
+			at += len(raw) + 1
+			switch {
+			case l.text == "":
+				blank, underlines = true, false
+				continue
+			case isRuler(l.text):
+				if !underlines {
+					ruler = l.start
+				}
+				continue
+			}
+			below, _, _ := strings.Cut(rest, "\n")
+			underlines = (ruler >= 0 || blank) && isRuler(strings.TrimSpace(below))
+			if ruler >= 0 {
+				l.start = ruler
+			}
+			if afterOwn = afterOwn && !blank; !afterOwn || l.text[0] != '-' {
+				l.classify(ruler >= 0, underlines, blank)
+			}
+			ruler, blank, afterOwn = -1, false, afterOwn || l.kind == ownHeading
+			if l.kind != nothing && !yield(l) {
+				return
+			}
+		}
+	}
+}
+
+func (l *line) classify(afterRuler, underlined, afterBlank bool) {
+	s := l.text
+	if afterRuler && underlined { // A banner's title is often centred.
+		s = strings.TrimSpace(s)
+	}
+	if s[0] == ' ' || s[0] == '\t' {
+		return
+	}
+	if hashes := len(s) - len(strings.TrimLeft(s, "#")); strings.HasPrefix(s[hashes:], " ") {
+		l.level = hashes
+	}
+	dressed := l.level > 0 || underlined || strings.HasPrefix(s, "==") || strings.HasPrefix(s, "---") || strings.HasPrefix(s, "═")
+	switch {
+	case isOwn(s):
+		l.kind = ownHeading
+	case opensWithNumber(s, dressed):
+		l.kind = numbered
+	case dressed && dateIn(s) != "":
+		l.kind = datedHeading
+	case opensWithDate(s):
+		l.kind = datedLine
+	case l.level > 0:
+		l.kind = heading
+	case afterRuler || dressed:
+		l.kind = ruled
+	case afterBlank:
+		l.kind = paragraph
+	}
+}
+
+// opens reports whether l starts an entry in a file of this style.
+func (st style) opens(l line) bool {
+	switch {
+	case l.kind <= numbered:
+		return true
+	case l.kind == datedHeading:
+		return st.by > datedHeading || l.level <= st.level
+	case st.by == heading:
+		return l.level == st.level
+	}
+	return l.kind <= st.by
+}
+
+// starts lists where the entries of s begin.
+func (st style) starts(s string) []int {
+	var starts []int
+	for l := range candidates(s) {
+		if st.opens(l) {
+			starts = append(starts, l.start)
+		}
+	}
+	return starts
+}
+
+// split cuts s into its entries, and whatever comes before the first.
+func (st style) split(s string) []string {
+	var pieces []string
+	at := 0
+	for _, start := range append(st.starts(s), len(s)) {
+		if start > at {
+			pieces, at = append(pieces, s[at:start]), start
+		}
+	}
+	return pieces
+}
+
+// ends is a text, or its two ends if it is long.
+func ends(s string) string {
+	if len(s) <= 2*window {
+		return s
+	}
+	return joinEnds(s[:window], s[len(s)-window:])
+}
+
+func joinEnds(head, tail string) string {
+	return head[:strings.LastIndexByte(head, '\n')+1] + tail[strings.IndexByte(tail, '\n')+1:]
+}
+
+// survey works out a file's style from its ends.
+func survey(sample string) style {
+	lines := slices.Collect(candidates(sample))
+	st := style{by: paragraph}
+	count := func(kind opener, level int) (n int) {
+		for _, l := range lines {
+			if l.kind == kind && (level < 0 || l.level == level) {
+				n++
+			}
+		}
+		return n
+	}
+	// Level 2 leads because a lone level 1 is a title, and many are comments in pasted code.
+	commonLevel := func(kind opener, least int) bool {
+		for _, level := range []int{2, 1, 0, 3, 4} {
+			if count(kind, level) >= least {
+				st.by, st.level = kind, level
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case commonLevel(numbered, 2), commonLevel(datedHeading, 2):
+	case count(datedLine, -1) >= 2 && count(numbered, -1) == 0:
+		st.by = datedLine
+	case commonLevel(numbered, 1), commonLevel(datedHeading, 1), commonLevel(heading, 2):
+	case count(ruled, -1) > 0:
+		st.by = ruled
+	default:
+		commonLevel(heading, 1)
+	}
+
+	var own, others []stamp
+	for _, s := range st.stamps(sample) {
+		st.highest = max(st.highest, s.number)
+		if s.own {
+			own = append(own, s)
+		} else if s.known() {
+			others = append(others, s)
+		}
+	}
+	st.newestFirst = runsDown(own, others, sample[:min(len(sample), 1000)])
+	return st
+}
+
+// stamps reads the stamp of each entry of s.
+func (st style) stamps(s string) []stamp {
+	bounds := append(st.starts(s), len(s))
+	stamps := make([]stamp, len(bounds)-1)
+	for i := range stamps {
+		stamps[i] = stampOf(s[bounds[i]:bounds[i+1]])
+		stamps[i].start = bounds[i]
+	}
+	return stamps
+}
