@@ -1,0 +1,340 @@
+package git
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"example.com/longhaul/internal/disk"
+)
+
+const (
+	// lockPatience is how long a lock may last before it counts as more than passing.
+	lockPatience = time.Second
+	// heartbeat is how often a call that moves HEAD shows that it is alive.
+	heartbeat = 100 * time.Millisecond
+	poll      = 10 * time.Millisecond
+)
+
+// operations maps what git keeps in its directory during an operation to that command.
+var operations = [][2]string{
+	{"rebase-merge", "rebase"}, {"rebase-apply/applying", "am"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
+	{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"sequencer/todo", "cherry-pick"},
+}
+
+// Busy returns a *BusyError during a merge, rebase, cherry-pick or revert, or while someone
+// else holds index.lock. It first tidies up after a call of ours that was killed.
+func (r *Repo) Busy() error {
+	ctx := context.Background()
+	if exists(r.private("journal")) || exists(r.private("next-index")) {
+		lock := flock.New(r.private("lock"))
+		// If the lock is held, those files belong to a call that is alive.
+		if free, err := lock.TryLock(); err == nil && free {
+			w, err := r.newWriter(ctx, lock)
+			if err != nil {
+				return err
+			}
+			w.close()
+		}
+	}
+	return r.busy(ctx)
+}
+
+func (r *Repo) busy(ctx context.Context) error {
+	for _, op := range operations {
+		if exists(filepath.Join(r.GitDir, op[0])) {
+			return &BusyError{Why: fmt.Sprintf("git is in the middle of a %[1]s; resolve its conflicts and run `git %[1]s --continue`, or run `git %[1]s --abort`", op[1])}
+		}
+	}
+	if lock := r.indexPath() + ".lock"; abandoned(ctx, lock) {
+		return lockedError(lock)
+	}
+	return nil
+}
+
+func lockedError(lock string) error {
+	return &BusyError{Why: fmt.Sprintf("another git process holds %s; wait for it to finish, or delete that file if no git is running", lock)}
+}
+
+// abandoned waits for a lock to go, as most do within moments, and reports whether it stayed.
+func abandoned(ctx context.Context, lock string) bool {
+	for start := time.Now(); ctx.Err() == nil; time.Sleep(poll) {
+		info, err := os.Lstat(lock)
+		if err != nil {
+			return false
+		}
+		if time.Since(info.ModTime()) > lockPatience || time.Since(start) > 2*lockPatience {
+			return true
+		}
+	}
+	return false
+}
+
+// private is a path in the folder where writing calls keep their files.
+func (r *Repo) private(name string) string { return filepath.Join(r.GitDir, "longhaul-git", name) }
+
+// writer is the one writing call that a work tree has at a time, across processes.
+type writer struct {
+	*Repo
+	lock    *flock.Flock
+	scratch string
+}
+
+// write waits for its turn. The caller closes the writer.
+func (r *Repo) write(ctx context.Context) (*writer, error) {
+	if err := os.MkdirAll(r.private("scratch"), 0o755); err != nil {
+		return nil, err
+	}
+	lock := flock.New(r.private("lock"))
+	if _, err := lock.TryLockContext(ctx, poll); err != nil {
+		return nil, err
+	}
+	return r.newWriter(ctx, lock)
+}
+
+func (r *Repo) newWriter(ctx context.Context, lock *flock.Flock) (*writer, error) {
+	w := &writer{Repo: r, lock: lock}
+	var err error
+	if w.scratch, err = os.MkdirTemp(r.private("scratch"), ""); err == nil {
+		err = w.recover(ctx)
+	}
+	if err != nil {
+		w.close()
+		return nil, err
+	}
+	return w, nil
+}
+
+// close cannot fail in a way that matters: scratch is swept later, and the lock goes with its file.
+func (w *writer) close() {
+	_ = os.RemoveAll(w.scratch)
+	_ = w.lock.Unlock()
+}
+
+// install makes ix the real index, unless that has changed since ix was copied from it.
+// index.lock is taken as a hard link to a file of ours, which is how recover knows its own.
+func (w *writer) install(ctx context.Context, ix *index) (done bool, err error) {
+	next, lock := w.private("next-index"), w.indexPath()+".lock"
+	if !exists(ix.path) {
+		return true, nil
+	}
+	if err := os.Rename(ix.path, next); err != nil {
+		return false, err
+	}
+	defer os.Remove(next)
+	take := func() error {
+		err := os.Link(next, lock)
+		if err == nil || errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		f, err := os.OpenFile(lock, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o644) // No hard links here.
+		if err != nil {
+			return err
+		}
+		return f.Close()
+	}
+	for err = take(); errors.Is(err, fs.ErrExist); err = take() {
+		if abandoned(ctx, lock) {
+			return false, lockedError(lock)
+		}
+		if ctx.Err() != nil {
+			return false, ctx.Err()
+		}
+	}
+	if err != nil {
+		return false, err
+	}
+	if stampOf(w.indexPath()) != ix.source {
+		return false, os.Remove(lock)
+	}
+	if ours(next, lock) {
+		if err = os.Rename(lock, w.indexPath()); err == nil {
+			return true, nil
+		}
+	} else {
+		err = os.Rename(next, w.indexPath())
+	}
+	return err == nil, errors.Join(err, os.Remove(lock))
+}
+
+func ours(next, lock string) bool {
+	a, errA := os.Lstat(next)
+	b, errB := os.Lstat(lock)
+	return errA == nil && errB == nil && os.SameFile(a, b)
+}
+
+// editIndex applies edit to the real index in one step, starting again if someone else,
+// such as an editor that runs `git status`, writes the index meanwhile.
+func (w *writer) editIndex(ctx context.Context, edit func(*index) error) error {
+	for range 20 {
+		ix, err := w.copyIndex(w.scratch)
+		if err != nil {
+			return err
+		}
+		if err := edit(ix); err != nil {
+			return err
+		}
+		if done, err := w.install(ctx, ix); done || err != nil {
+			return err
+		}
+	}
+	return &BusyError{Why: "another git process keeps changing the index; wait for it to finish"}
+}
+
+// journal says that a call is moving HEAD. Its file's time is the call's last sign of life.
+type journal struct {
+	From    string    `json:"from"`
+	Branch  string    `json:"branch"`
+	Started time.Time `json:"started"`
+}
+
+// headLocks are the locks that git takes to move HEAD.
+func (r *Repo) headLocks(branch string) []string {
+	locks := []string{r.refLock("HEAD"), r.refLock("reftable/tables.list")}
+	if branch != "" {
+		locks = append(locks, r.refLock("refs/heads/"+branch))
+	}
+	return locks
+}
+
+// moveHead runs move, which takes HEAD away from a commit and brings the index along, so
+// that whatever interrupts it can be made good.
+func (w *writer) moveHead(ctx context.Context, from, branch string, move func() error) error {
+	for _, lock := range w.headLocks(branch) {
+		if abandoned(ctx, lock) {
+			return lockedError(lock)
+		}
+	}
+	data, err := json.Marshal(journal{From: from, Branch: branch, Started: time.Now()})
+	if err != nil {
+		return err
+	}
+	path := w.private("journal")
+	if err := os.WriteFile(path, data, 0o644); err != nil {
+		return err
+	}
+	stop := make(chan struct{})
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		for {
+			select {
+			case <-stop:
+				return
+			case now := <-time.After(heartbeat):
+				_ = os.Chtimes(path, now, now) // A missed beat only makes recover more careful.
+			}
+		}
+	})
+	err = move()
+	close(stop)
+	beating.Wait()
+	if err != nil {
+		_ = w.recover(context.WithoutCancel(ctx)) // If this fails too, the next call tries again.
+		return err
+	}
+	return os.Remove(path)
+}
+
+// recover clears the locks that an interrupted call left, and brings the index up to a
+// commit that it made.
+func (w *writer) recover(ctx context.Context) error {
+	next, indexLock := w.private("next-index"), w.indexPath()+".lock"
+	if ours(next, indexLock) {
+		if err := disk.Remove(indexLock); err != nil {
+			return err
+		}
+	}
+	if err := disk.Remove(next); err != nil {
+		return err
+	}
+	w.sweep()
+
+	path := w.private("journal")
+	data, err := disk.Read(path)
+	if data == nil {
+		return err
+	}
+	var j journal
+	if json.Unmarshal(data, &j) != nil { // Killed while writing it, before git ran.
+		return disk.Remove(path)
+	}
+	// Git's ref locks do not name their owner. Ours is one made while the call was alive
+	// that nobody has come back for.
+	died := time.Unix(0, stampOf(path).modified).Add(5 * heartbeat)
+	for _, lock := range w.headLocks(j.Branch) {
+		if !abandoned(ctx, lock) {
+			continue
+		}
+		if made := time.Unix(0, stampOf(lock).modified); made.After(j.Started.Add(-heartbeat)) && made.Before(died) {
+			if err := disk.Remove(lock); err != nil {
+				return err
+			}
+		}
+	}
+	head, branch, err := w.Head(ctx)
+	if err != nil {
+		return err
+	}
+	if head != j.From && branch == j.Branch {
+		if err := w.follow(ctx, j.From, head, nil); err != nil {
+			return err
+		}
+	}
+	return disk.Remove(path)
+}
+
+// sweep removes the scratch folders of killed calls, but not at once: a git that outlived
+// its caller would take a missing index for an empty one, and commit that.
+func (w *writer) sweep() {
+	folders, _ := os.ReadDir(w.private("scratch"))
+	for _, folder := range folders {
+		path := filepath.Join(w.private("scratch"), folder.Name())
+		if info, err := folder.Info(); err == nil && path != w.scratch && time.Since(info.ModTime()) > callLimit {
+			_ = os.RemoveAll(path) // The next call tries again.
+		}
+	}
+}
+
+// follow updates the index after HEAD has moved. Entries that matched the old commit, and
+// those at paths (given from the top of the work tree), come to match the new one.
+func (w *writer) follow(ctx context.Context, from, to string, paths map[string]bool) error {
+	if from != "" {
+		if commit, err := w.Resolve(ctx, from); commit == "" { // Pruned since.
+			return err
+		}
+	}
+	return w.editIndex(ctx, func(ix *index) error {
+		staged, err := ix.against(ctx, from)
+		if err != nil {
+			return err
+		}
+		behind, err := ix.against(ctx, to)
+		if err != nil {
+			return err
+		}
+		for path := range staged {
+			if !paths[path] {
+				delete(behind, path)
+			}
+		}
+		if err := ix.undo(ctx, behind); err != nil || len(behind) == 0 {
+			return err
+		}
+		return ix.refresh(ctx)
+	})
+}
+
+// refresh records the times of files that match their entries, or every later status would
+// read them again.
+func (ix *index) refresh(ctx context.Context) error {
+	_, err := ix.run(ctx, nil, "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
+	return err
+}
