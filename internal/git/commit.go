@@ -33,6 +33,14 @@ func (r *Repo) Commit(ctx context.Context, message string, paths []string, force
 	if err := r.busy(ctx); err != nil {
 		return "", err
 	}
+	marked, err := r.marked(ctx)
+	if err != nil {
+		return "", err
+	}
+	// A stash or a squash can leave conflicts behind with no operation in progress.
+	if conflicted := among(marked.unmerged, slices.Concat(paths, force)); len(conflicted) > 0 {
+		return "", &BusyError{Why: "git has unresolved conflicts in " + text.Plain(text.Some(conflicted, 5)) + "; resolve them, then `git add` those files"}
+	}
 	s, err := w.snapshot(ctx, cleaned(paths), cleaned(force))
 	if err != nil {
 		return "", err
@@ -41,6 +49,7 @@ func (r *Repo) Commit(ctx context.Context, message string, paths []string, force
 		return s.head, w.settle(ctx, s, s.head)
 	}
 	var commit string
+	stands := false
 	err = w.moveHead(ctx, s.head, s.branch, func() error {
 		refused := w.runCommit(ctx, s.index, message)
 		// From here on the commit may exist, and must be seen through.
@@ -55,9 +64,10 @@ func (r *Repo) Commit(ctx context.Context, message string, paths []string, force
 		if err := w.vet(ctx, s, commit); err != nil {
 			return errors.Join(err, w.resetHead(ctx, commit, s.head))
 		}
+		stands = true // If the index cannot follow now, the next call sees to it.
 		return w.settle(ctx, s, commit)
 	})
-	if err != nil {
+	if !stands {
 		return "", err
 	}
 	return commit, nil

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -20,8 +19,8 @@ import (
 
 const (
 	hugeSize = 10 << 20
-	// sniffSize is how much of a new file is searched for a key.
-	sniffSize = 64 << 10
+	// sniffSize is how much of a file is searched for a key.
+	sniffSize = 1 << 20
 )
 
 // Hazard is something that must not be committed unless the owner allows it. Path ends in
@@ -46,12 +45,16 @@ func (r *Repo) Hazards(changes []Change, allow []string) []Hazard {
 	reported := map[string]bool{}
 	for _, c := range changes {
 		h := Hazard{Path: c.Path}
+		if c.New && path.Base(c.Path) == "node_modules" { // A link, which "node_modules/" does not ignore.
+			h.Why = "a link to a dependency folder"
+		}
 		if c.New {
 			if dir := r.dependencyFolder(path.Dir(c.Path), folders); dir != "" {
 				h = Hazard{dir + "/", "a dependency folder"}
-			} else if !c.Repo {
-				h.Why = r.secret(c.Path)
 			}
+		}
+		if h.Why == "" {
+			h.Why = r.secret(c)
 		}
 		switch {
 		case h.Why != "":
@@ -156,16 +159,31 @@ var (
 	privateKey = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]+: .*\n)*[A-Za-z0-9+/]{40}`)
 	})
-	registryToken = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?im)^[^#;\n]*(?:_authToken|_auth|_password|npmAuthToken|npmAuthIdent)["']?[ \t]*[=:][ \t]*["']?[^\s"'$]`)
+	// A setting with a secret's name, and a value that is not a reference to a variable.
+	credential = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?im)^[^#;\n=]*(?:token|_auth|authident|password|secret|_key)["']?[ \t]*[=:][ \t]*["']?[^\s"'$]`)
 	})
 )
 
-// secret says what kind of secret a new file is, or gives "".
-func (r *Repo) secret(name string) string {
-	if info, err := os.Lstat(r.abs(name)); err == nil && !info.Mode().IsRegular() {
-		return "" // A link's content is only its target's name.
+// secret says what kind of secret a change would bring into the repository, or gives "".
+func (r *Repo) secret(c Change) string {
+	if info, err := os.Lstat(r.abs(c.Path)); err == nil && !info.Mode().IsRegular() {
+		return "" // Of a link, git stores only the target's name.
 	}
+	if why := secretByName(c.Path); why != "" && c.New {
+		return why
+	}
+	why := secretByContent(c.Path, r.sniff(c.Path))
+	if why != "" && !c.New {
+		old, err := r.Show(context.Background(), Version{"HEAD", c.Path})
+		if err == nil && secretByContent(c.Path, old[0]) != "" {
+			return ""
+		}
+	}
+	return why
+}
+
+func secretByName(name string) string {
 	base := strings.ToLower(path.Base(name))
 	if isEnvFile(base) {
 		return "an environment file, which may hold secrets"
@@ -190,11 +208,15 @@ func (r *Repo) secret(name string) string {
 	if strings.HasPrefix(base, "client_secret") && path.Ext(base) == ".json" {
 		return "a credentials file"
 	}
-	start := r.sniff(name)
-	switch {
-	case strings.Contains(start, "PRIVATE KEY") && privateKey().MatchString(start):
+	return ""
+}
+
+func secretByContent(name string, data []byte) string {
+	content, _ := text.Decode(data) // What does not decode holds no key that we could find.
+	switch base := path.Base(name); {
+	case strings.Contains(content, "PRIVATE KEY") && privateKey().MatchString(content):
 		return "a private key"
-	case (base == ".npmrc" || base == ".yarnrc.yml") && registryToken().MatchString(start):
+	case (base == ".npmrc" || base == ".yarnrc.yml" || base == ".envrc") && credential().MatchString(content):
 		return "a credentials file"
 	}
 	return ""
@@ -210,19 +232,16 @@ func isEnvFile(base string) bool {
 	if slices.Contains([]string{".js", ".mjs", ".cjs", ".ts", ".md"}, path.Ext(base)) {
 		return false
 	}
-	return strings.HasSuffix(base, ".env") || base == ".dev.vars" || base == ".envrc" || strings.HasPrefix(base, ".env") && words[0] == "env"
+	return strings.HasSuffix(base, ".env") || base == ".dev.vars" || strings.HasPrefix(base, ".env") && words[0] == "env"
 }
 
-// sniff returns the start of a file as text. A file that cannot be read cannot be committed
-// either, so it gives "".
-func (r *Repo) sniff(name string) string {
+// sniff returns the start of a file. One that cannot be read cannot be committed either.
+func (r *Repo) sniff(name string) []byte {
 	f, err := os.Open(r.abs(name))
 	if err != nil {
-		return ""
+		return nil
 	}
 	defer f.Close()
-	var data bytes.Buffer
-	_, _ = data.ReadFrom(io.LimitReader(f, sniffSize))
-	start, _ := text.Decode(data.Bytes())
-	return start
+	data, _ := io.ReadAll(io.LimitReader(f, sniffSize))
+	return data
 }

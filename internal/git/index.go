@@ -12,9 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
-
-	"example.com/longhaul/internal/proc"
 )
 
 // index is a private copy of the work tree's index.
@@ -54,12 +53,21 @@ func (r *Repo) copyIndex(scratch string) (*index, error) {
 	return ix, errors.Join(err, to.Close(), os.Chtimes(ix.path, time.Time{}, info.ModTime()))
 }
 
+var sweepTemp = sync.OnceFunc(func() { go sweep(os.TempDir()) })
+
 // readIndex copies the index for a reading call, which may not write to the git directory.
+// The copy lasts milliseconds, less than a watchdog for it would take to start.
 func (r *Repo) readIndex() (ix *index, remove func(), err error) {
-	scratch, remove, err := proc.TempDir("longhaul-index-")
+	sweepTemp()
+	temp, err := filepath.Abs(os.TempDir())
 	if err != nil {
 		return nil, nil, err
 	}
+	scratch, err := os.MkdirTemp(temp, scratchPrefix)
+	if err != nil {
+		return nil, nil, err
+	}
+	remove = func() { _ = os.RemoveAll(scratch) } // What stays is swept later.
 	if ix, err = r.copyIndex(scratch); err != nil {
 		remove()
 		return nil, nil, err
@@ -91,39 +99,34 @@ func (ix *index) against(ctx context.Context, commit string) (deltas, error) {
 	return ix.repo.diff(ctx, ix.env(), "diff-index", commit, "--cached")
 }
 
-// put sets entries, keyed by their path from the top of the work tree. hash is any hash of
-// the repository: git wants one even for a removal.
-func (ix *index) put(ctx context.Context, entries map[string]entry, hash string) error {
+// put sets entries, keyed by their path from the top of the work tree.
+func (ix *index) put(ctx context.Context, entries map[string]entry) error {
 	if len(entries) == 0 {
 		return nil
+	}
+	anyHash, err := ix.repo.treeOf(ctx, "") // Git wants one of the right length even for a removal.
+	if err != nil {
+		return err
 	}
 	var removals, additions bytes.Buffer
 	for _, path := range slices.Sorted(maps.Keys(entries)) {
 		if e := entries[path]; e == (entry{}) {
-			fmt.Fprintf(&removals, "0 %s\t%s\x00", hash, path)
+			fmt.Fprintf(&removals, "0 %s\t%s\x00", anyHash, path)
 		} else {
 			fmt.Fprintf(&additions, "%s %s\t%s\x00", e.mode, e.hash, path)
 		}
 	}
-	_, err := ix.run(ctx, append(removals.Bytes(), additions.Bytes()...), "update-index", "-z", "--index-info")
+	_, err = ix.run(ctx, append(removals.Bytes(), additions.Bytes()...), "update-index", "-z", "--index-info")
 	return err
 }
 
 // undo gives each path of the deltas the entry that it came from.
 func (ix *index) undo(ctx context.Context, changed deltas) error {
 	entries := make(map[string]entry, len(changed))
-	hash := ""
 	for path, d := range changed {
 		entries[path] = d.from
-		hash = max(hash, d.from.hash, d.to.hash)
 	}
-	if hash == "" && len(entries) > 0 {
-		var err error
-		if hash, err = ix.repo.treeOf(ctx, ""); err != nil {
-			return err
-		}
-	}
-	return ix.put(ctx, entries, hash)
+	return ix.put(ctx, entries)
 }
 
 // stage makes the entries at paths match the disk. Git itself does the hashing, because
@@ -153,7 +156,7 @@ func (ix *index) stage(ctx context.Context, paths []string, options ...string) e
 	if err != nil {
 		return err
 	}
-	if err := ix.unmark(ctx, marked.among(paths)); err != nil {
+	if err := ix.unmark(ctx, among(marked.hidden, paths)); err != nil {
 		return err
 	}
 	if err := ix.update(ctx, displaced, "--force-remove"); err != nil {
@@ -199,11 +202,11 @@ func (ix *index) withoutIgnored(ctx context.Context, paths []string) (kept, drop
 	return kept, slices.Collect(maps.Keys(ignored)), nil
 }
 
-// marks are the files that git has been told not to look at. Files that a sparse checkout
-// leaves out are not among them.
+// marks are the index entries that are out of the ordinary. They are immutable.
 type marks struct {
-	index stamp
-	paths map[string]bool
+	index    stamp
+	hidden   map[string]bool // git has been told not to look at these, other than by a sparse checkout
+	unmerged map[string]bool
 }
 
 // marked reads the marks once for each version of the index.
@@ -216,12 +219,14 @@ func (r *Repo) marked(ctx context.Context) (*marks, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &marks{index: now, paths: map[string]bool{}}
+	m := &marks{index: now, hidden: map[string]bool{}, unmerged: map[string]bool{}}
 	var skipped []string
 	for _, record := range splitZ(out) {
 		switch tag, path := record[0], record[2:]; tag {
 		case 'h':
-			m.paths[path] = true
+			m.hidden[path] = true
+		case 'M', 'm':
+			m.unmerged[path] = true
 		case 'S', 's':
 			skipped = append(skipped, path)
 		}
@@ -232,15 +237,16 @@ func (r *Repo) marked(ctx context.Context) (*marks, error) {
 			return nil, err
 		}
 		if strings.TrimSpace(sparse) != "true" {
-			maps.Copy(m.paths, setOf(skipped))
+			maps.Copy(m.hidden, setOf(skipped))
 		}
 	}
 	r.marks.Store(m)
 	return m, nil
 }
 
-func (m *marks) among(paths []string) []string {
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !m.paths[path] })
+// among returns those of paths that are in set.
+func among(set map[string]bool, paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !set[path] })
 }
 
 // unmark makes git look at paths again.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,6 +23,8 @@ const (
 	// heartbeat is how often a call that moves HEAD shows that it is alive.
 	heartbeat = 100 * time.Millisecond
 	poll      = 10 * time.Millisecond
+
+	scratchPrefix = "git-index-scratch-"
 )
 
 // operations maps what git keeps in its directory during an operation to that command.
@@ -90,7 +93,7 @@ type writer struct {
 
 // write waits for its turn. The caller closes the writer.
 func (r *Repo) write(ctx context.Context) (*writer, error) {
-	if err := os.MkdirAll(r.private("scratch"), 0o755); err != nil {
+	if err := os.MkdirAll(r.private(""), 0o755); err != nil {
 		return nil, err
 	}
 	lock := flock.New(r.private("lock"))
@@ -103,7 +106,7 @@ func (r *Repo) write(ctx context.Context) (*writer, error) {
 func (r *Repo) newWriter(ctx context.Context, lock *flock.Flock) (*writer, error) {
 	w := &writer{Repo: r, lock: lock}
 	var err error
-	if w.scratch, err = os.MkdirTemp(r.private("scratch"), ""); err == nil {
+	if w.scratch, err = os.MkdirTemp(r.private(""), scratchPrefix); err == nil {
 		err = w.recover(ctx)
 	}
 	if err != nil {
@@ -155,7 +158,7 @@ func (w *writer) install(ctx context.Context, ix *index) (done bool, err error) 
 	if stampOf(w.indexPath()) != ix.source {
 		return false, os.Remove(lock)
 	}
-	if ours(next, lock) {
+	if sameFile(next, lock) {
 		if err = os.Rename(lock, w.indexPath()); err == nil {
 			return true, nil
 		}
@@ -165,9 +168,9 @@ func (w *writer) install(ctx context.Context, ix *index) (done bool, err error) 
 	return err == nil, errors.Join(err, os.Remove(lock))
 }
 
-func ours(next, lock string) bool {
-	a, errA := os.Lstat(next)
-	b, errB := os.Lstat(lock)
+func sameFile(pathA, pathB string) bool {
+	a, errA := os.Lstat(pathA)
+	b, errB := os.Lstat(pathB)
 	return errA == nil && errB == nil && os.SameFile(a, b)
 }
 
@@ -247,7 +250,7 @@ func (w *writer) moveHead(ctx context.Context, from, branch string, move func() 
 // commit that it made.
 func (w *writer) recover(ctx context.Context) error {
 	next, indexLock := w.private("next-index"), w.indexPath()+".lock"
-	if ours(next, indexLock) {
+	if sameFile(next, indexLock) {
 		if err := disk.Remove(indexLock); err != nil {
 			return err
 		}
@@ -255,7 +258,7 @@ func (w *writer) recover(ctx context.Context) error {
 	if err := disk.Remove(next); err != nil {
 		return err
 	}
-	w.sweep()
+	sweep(w.private(""))
 
 	path := w.private("journal")
 	data, err := disk.Read(path)
@@ -291,14 +294,16 @@ func (w *writer) recover(ctx context.Context) error {
 	return disk.Remove(path)
 }
 
-// sweep removes the scratch folders of killed calls, but not at once: a git that outlived
-// its caller would take a missing index for an empty one, and commit that.
-func (w *writer) sweep() {
-	folders, _ := os.ReadDir(w.private("scratch"))
+// sweep removes from dir the scratch folders of killed calls, but only once they are older
+// than any call: a git that found its index missing would take it for empty, and commit that.
+func sweep(dir string) {
+	folders, _ := os.ReadDir(dir)
 	for _, folder := range folders {
-		path := filepath.Join(w.private("scratch"), folder.Name())
-		if info, err := folder.Info(); err == nil && path != w.scratch && time.Since(info.ModTime()) > callLimit {
-			_ = os.RemoveAll(path) // The next call tries again.
+		if !strings.HasPrefix(folder.Name(), scratchPrefix) {
+			continue
+		}
+		if info, err := folder.Info(); err == nil && time.Since(info.ModTime()) > 6*callLimit {
+			_ = os.RemoveAll(filepath.Join(dir, folder.Name())) // The next sweep tries again.
 		}
 	}
 }

@@ -109,13 +109,6 @@ func (r *Repo) Restore(ctx context.Context, commit string, changes []Change, kee
 	if err != nil {
 		return nil, nil, err
 	}
-	hash, err := r.treeOf(ctx, commit)
-	if err == nil && commit != "" {
-		hash, err = r.line(ctx, "rev-parse", "--verify", commit+"^{tree}")
-	}
-	if err != nil {
-		return nil, nil, err
-	}
 	for _, name := range p.remove {
 		if err := r.remove(name); err != nil {
 			return nil, nil, err
@@ -123,7 +116,7 @@ func (r *Repo) Restore(ctx context.Context, commit string, changes []Change, kee
 	}
 	written := false
 	err = w.editIndex(ctx, func(ix *index) error {
-		if err := ix.put(ctx, p.entries, hash); err != nil {
+		if err := ix.put(ctx, p.entries); err != nil {
 			return err
 		}
 		if written || len(p.write) == 0 {
@@ -177,15 +170,16 @@ func (r *Repo) planRestore(ctx context.Context, commit string, saved []Change, k
 	p := &restorePlan{entries: map[string]entry{}}
 	disk := r.prober()
 	names := slices.Sorted(maps.Keys(todo))
-	going := map[string]bool{}
+	going, folded := map[string]bool{}, map[string]string{}
 	for _, name := range names {
 		if k, _ := disk.probe(name); k == file && want[name] == (entry{}) && recoverable(name) {
 			going[name] = true
+			folded[strings.ToLower(name)] = name
 		}
 	}
 	for _, name := range names {
 		k, _ := disk.probe(name)
-		target := want[name]
+		target, twin := want[name], folded[strings.ToLower(name)]
 		switch {
 		case k == nested || k == folder && target.mode == gitlink:
 			// The other repository's own files and HEAD are not ours to move.
@@ -195,6 +189,8 @@ func (r *Repo) planRestore(ctx context.Context, commit string, saved []Change, k
 			if target.mode != gitlink && target != (entry{}) {
 				continue
 			}
+		case k == file && target != (entry{}) && twin != "" && sameFile(r.abs(name), r.abs(twin)):
+			p.write = append(p.write, name) // Renamed in case only, on a file system that ignores case.
 		case k == file && !recoverable(name):
 			if target != (entry{}) || !now[name].Deleted {
 				p.left = append(p.left, name)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -59,7 +58,7 @@ func (r *Repo) runWith(ctx context.Context, env []string, stdin []byte, args ...
 	name := subcommand(args)
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir = r.Dir
-	cmd.Env = slices.Concat(r.environ(name), []string{"GIT_LITERAL_PATHSPECS=1", "LANGUAGE=en"}, env)
+	cmd.Env = slices.Concat(r.environ(name), []string{"GIT_LITERAL_PATHSPECS=1"}, env)
 	if stdin != nil {
 		cmd.Stdin = bytes.NewReader(stdin)
 	}
@@ -102,34 +101,6 @@ func subcommand(args []string) string {
 		}
 	}
 	return ""
-}
-
-// SetPassEnv names the keys and tokens that hooks and filters may see: the owner's pass_env.
-func (r *Repo) SetPassEnv(names []string) {
-	names = slices.Clone(names)
-	r.passEnv.Store(&names)
-}
-
-// environ is the environment of a git subcommand. Hooks and filters are project code, so
-// they see no more than any other child, apart from what git needs to sign and to log in.
-func (r *Repo) environ(subcommand string) []string {
-	pass := []string{"SSH_AUTH_SOCK", "SSH_ASKPASS", "GIT_ASKPASS", "GPG_AGENT_INFO", "XAUTHORITY", "GIT_SSL_KEY"}
-	if names := r.passEnv.Load(); names != nil {
-		pass = append(pass, *names...)
-	}
-	if slices.Contains([]string{"fetch", "push", "pull", "ls-remote", "clone"}, subcommand) {
-		pass = append(pass, "GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITLAB_TOKEN", "CI_JOB_TOKEN")
-	}
-	for _, pair := range os.Environ() {
-		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "GIT_CONFIG_") {
-			pass = append(pass, name)
-		}
-	}
-	env := slices.DeleteFunc(proc.Environ(pass), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return strings.HasPrefix(name, "GIT_") && strings.HasSuffix(name, "_PATHSPECS")
-	})
-	return append(env, "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "GIT_EDITOR=:", "GIT_OPTIONAL_LOCKS=0")
 }
 
 // joinZ and splitZ write and read git's NUL-terminated lists.

@@ -49,7 +49,7 @@ func (r *Repo) status(ctx context.Context, paths []string) (Status, error) {
 		return Status{}, err
 	}
 	status, links := r.parseStatus(out)
-	if len(marked.paths) > 0 {
+	if len(marked.hidden) > 0 {
 		seen := map[string]bool{}
 		for _, c := range status.Changes {
 			seen[c.Path] = true
@@ -60,7 +60,7 @@ func (r *Repo) status(ctx context.Context, paths []string) (Status, error) {
 		}
 		status, links = r.parseStatus(out)
 		for i, c := range status.Changes {
-			status.Changes[i].Hidden = marked.paths[c.Path] && !seen[c.Path]
+			status.Changes[i].Hidden = marked.hidden[c.Path] && !seen[c.Path]
 		}
 	}
 	if len(links) > 0 {
@@ -83,7 +83,7 @@ func (r *Repo) runUnmarked(ctx context.Context, marked *marks, args []string) ([
 		return nil, err
 	}
 	defer remove()
-	if err := ix.unmark(ctx, slices.Collect(maps.Keys(marked.paths))); err != nil {
+	if err := ix.unmark(ctx, slices.Collect(maps.Keys(marked.hidden))); err != nil {
 		return nil, err
 	}
 	return ix.run(ctx, nil, args...)
