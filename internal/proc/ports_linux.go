@@ -11,34 +11,27 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
-func listenersOf(pids []int) []netip.AddrPort {
-	var inodes []string
-	for _, pid := range pids {
-		dir := fmt.Sprintf("/proc/%d/fd/", pid)
+func addListeners(members []Member) {
+	sockets := sync.OnceValue(listeningSockets)
+	for i, member := range members {
+		dir := fmt.Sprintf("/proc/%d/fd/", member.Pid)
 		entries, _ := os.ReadDir(dir) // It may have just ended.
 		for _, entry := range entries {
 			link, _ := os.Readlink(dir + entry.Name())
 			if inode, ok := strings.CutPrefix(link, "socket:["); ok {
-				inodes = append(inodes, strings.TrimSuffix(inode, "]"))
+				if address, ok := sockets()[strings.TrimSuffix(inode, "]")]; ok {
+					members[i].Listeners = append(members[i].Listeners, address)
+				}
 			}
 		}
 	}
-	if len(inodes) == 0 {
-		return nil
-	}
-	var found []netip.AddrPort
-	sockets := listeningSockets()
-	for _, inode := range inodes {
-		if address, ok := sockets[inode]; ok {
-			found = append(found, address)
-		}
-	}
-	return found
 }
 
-func allListeners() []netip.AddrPort {
+// Listeners are the TCP addresses that anything on this machine listens on.
+func Listeners() []netip.AddrPort {
 	return slices.Collect(maps.Values(listeningSockets()))
 }
 

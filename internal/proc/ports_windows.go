@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"maps"
 	"net/netip"
 	"os"
 	"os/exec"
@@ -13,19 +14,24 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func listenersOf(pids []int) []netip.AddrPort {
-	return netstat(func(pid int) bool { return slices.Contains(pids, pid) })
+func addListeners(members []Member) {
+	byPid := netstat()
+	for i, member := range members {
+		members[i].Listeners = byPid[member.Pid]
+	}
 }
 
-func allListeners() []netip.AddrPort {
-	return netstat(func(int) bool { return true })
+// Listeners are the TCP addresses that anything on this machine listens on.
+func Listeners() []netip.AddrPort {
+	return slices.Concat(slices.Collect(maps.Values(netstat()))...)
 }
 
-func netstat(keep func(pid int) bool) []netip.AddrPort {
+// netstat gives the listening addresses by pid.
+func netstat() map[int][]netip.AddrPort {
 	cmd := exec.Command(filepath.Join(os.Getenv("SystemRoot"), "System32", "netstat.exe"), "-ano")
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
 	out, _ := cmd.Output() // What could be read is the best answer there is.
-	var found []netip.AddrPort
+	found := map[int][]netip.AddrPort{}
 	for line := range strings.Lines(string(out)) {
 		// The word for the state is translated, but only a listener has no remote port.
 		fields := strings.Fields(line)
@@ -33,8 +39,8 @@ func netstat(keep func(pid int) bool) []netip.AddrPort {
 			continue
 		}
 		pid, _ := strconv.Atoi(fields[len(fields)-1])
-		if address, err := netip.ParseAddrPort(fields[1]); err == nil && keep(pid) {
-			found = append(found, address)
+		if address, err := netip.ParseAddrPort(fields[1]); err == nil {
+			found[pid] = append(found[pid], address)
 		}
 	}
 	return found

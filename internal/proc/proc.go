@@ -101,32 +101,30 @@ func (p *Process) ExitCode() int {
 // Running reports whether any process of the tree is left.
 func (p *Process) Running() bool { return p.tree.running() }
 
-// Listeners are the TCP addresses that the tree listens on, in order of port.
-func (p *Process) Listeners() []netip.AddrPort {
-	pids := p.tree.pids()
-	if len(pids) == 0 {
-		return nil
+// A Member is one living process of a tree.
+type Member struct {
+	Pid, Parent int
+	Name        string           // The program's, without its folder; it may be cut short.
+	CPU         time.Duration    // Used so far. Known on Linux only.
+	Listeners   []netip.AddrPort // The TCP addresses that it listens on.
+}
+
+// Members are the processes of the tree now.
+func (p *Process) Members() []Member {
+	members := p.tree.members()
+	if len(members) > 0 {
+		addListeners(members)
 	}
-	found := listenersOf(pids)
-	slices.SortFunc(found, func(a, b netip.AddrPort) int {
-		if a.Port() != b.Port() {
-			return int(a.Port()) - int(b.Port())
-		}
-		return a.Compare(b)
-	})
-	return slices.Compact(found)
+	return members
 }
 
 // Ports are the TCP ports that the tree listens on, in order.
-func (p *Process) Ports() []int { return portsOf(p.Listeners()) }
-
-// BusyPorts are the TCP ports that anything on this machine listens on, in order.
-func BusyPorts() []int { return portsOf(allListeners()) }
-
-func portsOf(listeners []netip.AddrPort) []int {
+func (p *Process) Ports() []int {
 	var ports []int
-	for _, l := range listeners {
-		ports = append(ports, int(l.Port()))
+	for _, member := range p.Members() {
+		for _, l := range member.Listeners {
+			ports = append(ports, int(l.Port()))
+		}
 	}
 	slices.Sort(ports)
 	return slices.Compact(ports)

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"sync"
 	"syscall"
+	"time"
 
 	"example.com/longhaul/internal/proc/watchdog"
 )
@@ -19,8 +20,8 @@ type tree struct {
 	exit       int
 	lifeline   io.Closer
 
-	mu      sync.Mutex
-	members *watchdog.Tree
+	mu       sync.Mutex
+	followed *watchdog.Tree
 }
 
 func startTree(path string, c Command, stdin, output *os.File) (*tree, error) {
@@ -45,7 +46,7 @@ func startTree(path string, c Command, stdin, output *os.File) (*tree, error) {
 	}
 	t := &tree{
 		done: make(chan struct{}), gone: make(chan struct{}),
-		lifeline: lifeline, members: watchdog.NewTree(guard.Process.Pid, child),
+		lifeline: lifeline, followed: watchdog.NewTree(guard.Process.Pid, child),
 	}
 	go func() {
 		if t.exit, err = watchdog.ReadNumber(reports); err != nil {
@@ -55,7 +56,7 @@ func startTree(path string, c Command, stdin, output *os.File) (*tree, error) {
 		_ = reports.Close()
 		if guard.Wait() != nil { // Someone killed the watchdog, so its work falls to us.
 			t.mu.Lock()
-			t.members.End()
+			t.followed.End()
 			t.mu.Unlock()
 		}
 		close(t.gone)
@@ -65,13 +66,16 @@ func startTree(path string, c Command, stdin, output *os.File) (*tree, error) {
 
 func (t *tree) running() bool { return !isClosed(t.gone) }
 
-func (t *tree) pids() []int {
+func (t *tree) members() (members []Member) {
 	if !t.running() {
 		return nil
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.members.Pids()
+	t.followed.Visit(func(pid, parent int, name string, cpu time.Duration) {
+		members = append(members, Member{Pid: pid, Parent: parent, Name: name, CPU: cpu})
+	})
+	return members
 }
 
 func (t *tree) end() {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -80,7 +82,7 @@ func enlist(job windows.Handle, pid int) error {
 	return nil
 }
 
-func (t *tree) running() bool { return len(t.pids()) > 0 }
+func (t *tree) running() bool { return len(t.members()) > 0 }
 
 func (t *tree) pids() []int {
 	t.mu.Lock()
@@ -99,6 +101,24 @@ func (t *tree) pids() []int {
 		pids = append(pids, int(id))
 	}
 	return pids
+}
+
+func (t *tree) members() (members []Member) {
+	pids := t.pids()
+	snapshot, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPPROCESS, 0)
+	if err != nil {
+		return nil
+	}
+	defer windows.CloseHandle(snapshot) //nolint:errcheck // The handle is ours and open.
+	var entry windows.ProcessEntry32
+	entry.Size = uint32(unsafe.Sizeof(entry))
+	for err = windows.Process32First(snapshot, &entry); err == nil; err = windows.Process32Next(snapshot, &entry) {
+		name := strings.TrimSuffix(strings.ToLower(windows.UTF16ToString(entry.ExeFile[:])), ".exe")
+		if pid := int(entry.ProcessID); slices.Contains(pids, pid) && name != "conhost" { // conhost is the hidden console.
+			members = append(members, Member{Pid: pid, Parent: int(entry.ParentProcessID), Name: name})
+		}
+	}
+	return members
 }
 
 // end kills at once: Windows has no way to ask a process without a window to end.

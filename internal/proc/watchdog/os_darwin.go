@@ -58,6 +58,7 @@ func describe(info *unix.KinfoProc) process {
 		identity: identity{int(info.Proc.P_pid), info.Proc.P_starttime.Nano()},
 		parent:   int(info.Eproc.Ppid),
 		zombie:   info.Proc.P_stat == zombie,
+		name:     unix.ByteSliceToString(info.Proc.P_comm[:]),
 	}
 	if p.pid != 0 { // To getsid, 0 means the caller.
 		p.session, _ = unix.Getsid(p.pid) // One that has gone is in no session.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"syscall"
+	"time"
 	"unsafe"
 )
 
@@ -53,8 +54,10 @@ func processes() []process {
 func lookUp(pid int) (process, bool) {
 	stat := procFile(pid, "stat")
 	// The name before the fields may itself hold spaces and brackets.
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	const state, parent, session, threads, start = 0, 1, 3, 17, 19
+	nameEnd := bytes.LastIndexByte(stat, ')')
+	fields := bytes.Fields(stat[nameEnd+1:])
+	const state, parent, session, user, system, threads, start = 0, 1, 3, 11, 12, 17, 19
+	const tick = 10 * time.Millisecond
 	if len(fields) <= start {
 		return process{}, false
 	}
@@ -67,6 +70,8 @@ func lookUp(pid int) (process, bool) {
 		parent:   int(number(parent)),
 		session:  int(number(session)),
 		zombie:   fields[state][0] == 'Z' && number(threads) <= 1,
+		name:     string(stat[bytes.IndexByte(stat, '(')+1 : nameEnd]),
+		cpu:      time.Duration(number(user)+number(system)) * tick,
 	}, true
 }
 

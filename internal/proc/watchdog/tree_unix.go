@@ -18,6 +18,8 @@ type process struct {
 	identity
 	parent, session int
 	zombie          bool
+	name            string
+	cpu             time.Duration
 }
 
 // A Tree is the processes that came from one command: those in its session, those under
@@ -34,13 +36,11 @@ func NewTree(watchdog, child int) *Tree {
 	return &Tree{watchdog: p.identity, session: child}
 }
 
-// Pids lists the living members.
-func (t *Tree) Pids() []int {
-	var pids []int
+// Visit calls f for each living member. On macOS cpu is always 0.
+func (t *Tree) Visit(f func(pid, parent int, name string, cpu time.Duration)) {
 	for _, p := range t.members() {
-		pids = append(pids, p.pid)
+		f(p.pid, p.parent, p.name, p.cpu)
 	}
-	return pids
 }
 
 func (t *Tree) members() []process {
@@ -85,20 +85,15 @@ func (t *Tree) End() {
 		if len(members) == 0 || waited > 4*Grace {
 			return
 		}
+		// Late arrivals are mostly the clean-up of an exit trap: they may work a while.
+		ask := len(asked) == 0 || waited > Grace/2
 		for _, p := range members {
 			switch {
 			case waited > 3*Grace || waited > Grace && !isWatchdog(p.pid):
 				p.send(syscall.SIGKILL)
-			case len(asked) == 0 || waited > Grace/2:
-				// Later arrivals are mostly the clean-up of an exit trap: let them work a while.
-				if !asked[p.identity] {
-					p.send(syscall.SIGTERM, syscall.SIGCONT)
-				}
-			}
-		}
-		if len(asked) == 0 || waited > Grace/2 {
-			for _, p := range members {
+			case ask && !asked[p.identity]:
 				asked[p.identity] = true
+				p.send(syscall.SIGTERM, syscall.SIGCONT)
 			}
 		}
 		time.Sleep(pause)

@@ -1,0 +1,156 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/longhaul/internal/text"
+)
+
+func sign(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+const (
+	inUse   = `EADDRINUSE|(address|port\b.{0,20}) (is )?already (in use|allocated|taken)|only one usage of each socket`
+	already = `already (running|up|listening|started|serving)|\bin use\b`
+	crashed = `app crashed|Failed running`
+)
+
+// Signs in a script's output.
+var (
+	inUseSign   = sign(`(?i)` + inUse)
+	alreadySign = sign(`(?i)` + already)
+	watcherSign = sign(crashed) // A file watcher outlives the server that it runs.
+	stuckSign   = sign(`(?i)` + inUse + `|` + already + `|` + crashed)
+	crashSign   = sign(`(?m)^(Traceback |panic: |npm (ERR!|error) |\w*(Error|Exception)\b[^\n]*:)|command not found|No such file or directory`)
+	portNumber  = sign(`\b\d{2,5}\b`)
+)
+
+// Signs in a script's text.
+var (
+	backgroundSign = sign(`(?m)^[^#\n]*[^&>|\n]&([ \t]|$)`)
+	endlessSign    = sign(`while\s+(true|:)|sleep\s+(inf|\d\d)`)
+	promptSign     = sign(`(?m)^\s*(read|select)\s|/dev/tty`)
+	serviceSign    = sign(`(?m)^\s*(sudo\s+)?(docker|podman|kubectl|systemctl|launchctl|pm2|supabase|ddev|brew services)\b`)
+)
+
+func foreign(what string) *Error {
+	return &Error{Foreign: true, Why: what + ". A server that longhaul did not start is no evidence about this code. " +
+		"If you started it, stop it (for a container, also set stop in .longhaul/app.toml). Otherwise make the app listen on $PORT or another free port."}
+}
+
+// namedPorts are the ports, open before the app started, that lines with a sign name.
+func (w *watch) namedPorts(sign *regexp.Regexp) []uint16 {
+	var ports []uint16
+	for line := range strings.Lines(w.output) {
+		if !sign.MatchString(line) {
+			continue
+		}
+		for _, number := range portNumber().FindAllString(line, -1) {
+			if port, err := strconv.ParseUint(number, 10, 16); err == nil && w.app.before.has(uint16(port)) && !slices.Contains(ports, uint16(port)) {
+				ports = append(ports, uint16(port))
+			}
+		}
+	}
+	return ports
+}
+
+// portTaken is the error for output that says so, or nil.
+func (w *watch) portTaken(l *launch) error {
+	if ports := w.namedPorts(inUseSign()); len(ports) > 0 {
+		return foreign(fmt.Sprintf("%s needs port %d, which another process holds", l.name, ports[0]))
+	}
+	if inUseSign().MatchString(usefulLines(w.output, errorSize)) {
+		return foreign(l.name + " needs a port that another process holds")
+	}
+	return nil
+}
+
+// startedTwice reports whether the start command failed only because init.sh had started the same server.
+func (w *watch) startedTwice(l *launch, v view) bool {
+	return l != w.app.launches[0] && inUseSign().MatchString(w.output) && len(w.namedPorts(inUseSign())) == 0 &&
+		slices.ContainsFunc(v.open, func(s server) bool { return s.own })
+}
+
+// failed explains a launch that exited with an error.
+func (w *watch) failed(ctx context.Context, l *launch) error {
+	if err := w.portTaken(l); err != nil {
+		return err
+	}
+	if err := w.leftToStranger(ctx, l); err != nil {
+		return err
+	}
+	why := fmt.Sprintf("%s exited with code %d.", l.name, l.process.ExitCode())
+	if promptSign().MatchString(l.source) {
+		why += " It gets no input, so a question in it fails: give each a default."
+	}
+	return errors.New(why + " Fix the cause and start the app again.")
+}
+
+// leftToStranger is the error for a launch that found a web server "already running", or nil.
+// A database that is already running is no fault.
+func (w *watch) leftToStranger(ctx context.Context, l *launch) error {
+	for _, port := range w.namedPorts(alreadySign()) {
+		ctx, cancel := context.WithTimeout(ctx, w.app.patience.fair/4)
+		s := site{"http", "localhost", port}
+		status := ask(ctx, s.String()).status
+		cancel()
+		if status != 0 {
+			return foreign(fmt.Sprintf("%s found %s already open and started no server", l.name, s))
+		}
+	}
+	return nil
+}
+
+// explain finds the fault, if there is one, behind a launch that has no server to show.
+func (w *watch) explain(ctx context.Context, l *launch, v view) error {
+	if err := w.portTaken(l); err != nil {
+		return err
+	}
+	if err := w.leftToStranger(ctx, l); err != nil {
+		return err
+	}
+	for _, s := range w.printed {
+		if v.exited && len(v.open) == 0 && w.app.before.has(s.port) {
+			err := foreign(fmt.Sprintf("%s started no server, and %s, which it names, was open before it ran", l.name, s))
+			err.Why += " If the script only says how to start the app, give that command as `start`."
+			return err
+		}
+	}
+	end := usefulLines(w.output, errorSize)
+	if watcherSign().MatchString(end) || len(v.members) == 0 && backgroundSign().MatchString(l.source) && crashSign().MatchString(end) {
+		return fmt.Errorf("the server that %s started has crashed. Fix the cause and start the app again", l.name)
+	}
+	return nil
+}
+
+// wrongURL explains why nothing answers at Config.URL. other is what does answer, if anything.
+func (w *watch) wrongURL(l *launch, other server) error {
+	url := w.app.options.Config.URL
+	if other.url != "" {
+		return fmt.Errorf("the app answers at %s, not at %s: give the right `url`, or make the app listen on $PORT", other.url, url)
+	}
+	return fmt.Errorf("%s started nothing that answers at %s: give `start`, the command that starts the server", l.name, url)
+}
+
+func (w *watch) timedOut(l *launch, v view) error {
+	what := "it opened no port"
+	if w.app.given != (site{}) {
+		what = "nothing answered at " + w.app.options.Config.URL
+	} else if len(v.open) > 0 {
+		what = "nothing answered at " + v.open[0].url
+	}
+	if len(v.loose) > 0 {
+		what += ", and was running " + text.Line(text.Some(v.loose, 3), 80)
+	}
+	return fmt.Errorf("%s was stopped after %s: %s. It must start a server or return, without asking for input. "+
+		"If it needs longer, set timeout in .longhaul/app.toml", l.name, time.Since(w.began).Round(time.Second), what)
+}
