@@ -30,6 +30,9 @@ func Find(dir string) []string {
 	})
 }
 
+// HasUsualName reports whether the file at a slash-separated path is named as lists usually are.
+func HasUsualName(file string) bool { return slices.Contains(usualNames, fold(path.Base(file))) }
+
 // Named returns the project paths of the files that have one of these names, in the folders
 // where projects keep their harness files, likeliest first. Names are given in lower case
 // without hyphens or underscores, and match with or without them.
