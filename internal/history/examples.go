@@ -52,6 +52,9 @@ func (r rewording) String() string {
 	title, was, now := name(r.old, 56), r.old.Title, r.now.Title
 	switch {
 	case was != now:
+		if title = fmt.Sprintf("at line %d", r.now.Line); r.old.ID != "" {
+			title = "[" + text.Line(r.old.ID, 24) + "]"
+		}
 	case r.old.Description != r.now.Description:
 		title, was, now = title+", description", r.old.Description, r.now.Description
 	default:
@@ -64,14 +67,13 @@ func (r rewording) String() string {
 		switch {
 		case len(old) == len(steps):
 			title += fmt.Sprintf(", step %d", i+1)
-		case len(old) > len(steps) && (now == "" || slices.Contains(old[i:], now)):
+		case slices.Contains(old[i:], now):
 			now = ""
-			fallthrough
-		default:
+		case slices.Contains(steps[i:], was):
+			was = ""
+		}
+		if len(old) != len(steps) {
 			title += fmt.Sprintf(", %s became %d", text.Count(len(old), "step"), len(steps))
-			if len(steps) > len(old) && slices.Contains(steps[i:], was) {
-				was = ""
-			}
 		}
 	}
 	was, now = contrast(was, now)

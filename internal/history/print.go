@@ -3,6 +3,7 @@ package history
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,8 +44,15 @@ func (r Report) heading(b *strings.Builder) {
 		return
 	}
 	b.WriteString(": " + text.Count(r.Versions, "version") + since)
-	if len(r.Points) > 0 {
-		from, to := r.Points[0].Time.Format(time.DateOnly), r.Points[len(r.Points)-1].Time.Format(time.DateOnly)
+	var days []string
+	for _, p := range r.Points {
+		days = append(days, p.Time.Format(time.DateOnly))
+	}
+	for _, f := range r.Findings {
+		days = append(days, f.Time.Format(time.DateOnly))
+	}
+	if len(days) > 0 {
+		from, to := slices.Min(days), slices.Max(days)
 		if b.WriteString(", " + from); to != from {
 			b.WriteString(" to " + to)
 		}
@@ -118,18 +126,18 @@ func (r Report) summary(b *strings.Builder) {
 	case unexplained == 0:
 		fmt.Fprintf(b, "\nNothing unexplained. Amendments or proofs account for the %s above.\n", text.Count(explained, "commit"))
 	default:
-		fmt.Fprintf(b, "\n%d of %s with changes that no amendment or proof explains:\n", unexplained, text.Count(r.Versions, "version"))
+		fmt.Fprintf(b, "\n%s changed the list in ways that no amendment or proof explains:\n", text.Count(unexplained, "commit"))
 		r.tally(b)
 	}
 	if len(r.Points) > 0 {
 		last := r.Points[len(r.Points)-1]
-		fmt.Fprintf(b, "\nMarked passing in the last readable version: %d of %s.\n", last.Passing, features(last.Total))
+		fmt.Fprintf(b, "\nMarked passing as of %s: %d of %s\n", short(last.Commit), last.Passing, features(last.Total))
 	}
 	if r.PassingInDoubt > 0 {
-		fmt.Fprintf(b, "  %5d got the mark in bulk, on arrival, or while being reworded\n", r.PassingInDoubt)
+		fmt.Fprintf(b, "  %d flipped in bulk, added already passing, or reworded to pass\n", r.PassingInDoubt)
 	}
 	if r.PassingFromStart > 0 {
-		fmt.Fprintf(b, "  %5d had it already in the first version\n", r.PassingFromStart)
+		fmt.Fprintf(b, "  %d already marked in the first version\n", r.PassingFromStart)
 	}
 	if unexplained > 0 {
 		fmt.Fprintf(b, "\nHistory shows what changed, not why, nor whether a feature works. Start with the largest:\n  git show %s\n", short(r.largest().Commit))
@@ -154,7 +162,7 @@ func (r Report) tally(b *strings.Builder) {
 			}
 		}
 		if commits > 0 {
-			fmt.Fprintf(b, "  %5d %s\n", commits, fmt.Sprintf(kind.format, features(total)))
+			fmt.Fprintf(b, "  %s %s\n", text.Count(commits, "commit"), fmt.Sprintf(kind.format, features(total)))
 		}
 	}
 }

@@ -193,7 +193,10 @@ func around(note string, words []string, limit int) string {
 	if at < limit/2 {
 		return text.Clip(note, limit)
 	}
-	title, _, _ := strings.Cut(strings.TrimLeft(note, rulerOrMark+"\n"), "\n")
+	title, rest, _ := strings.Cut(note, "\n")
+	if isRuler(title) {
+		title, _, _ = strings.Cut(strings.TrimSpace(rest), "\n")
+	}
 	lead := text.Clip(title, limit/4) + "\n" + text.Tail(note[:at], limit/4)
 	return lead + text.Clip(note[at:], limit-len(lead))
 }

@@ -88,7 +88,10 @@ func numberIn(s string) int {
 }
 
 func opensWithNumber(s string, dressed bool) bool {
-	return (dressed || s[0] != '-' && numberFirst().MatchString(opening(s, 32))) && numberIn(s) >= 0
+	if start := opening(s, 24); !dressed && (start == "" || s[0] == '-' || !numberFirst().MatchString(opening(s, 48))) {
+		return false
+	}
+	return numberIn(s) >= 0
 }
 
 // stampOf reads an entry's first lines.

@@ -1,11 +1,13 @@
 package progress
 
 import (
+	"cmp"
 	"iter"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // window is how much of the file is looked at in one go.
@@ -26,7 +28,7 @@ const (
 	ownHeading   opener = iota // written by Add
 	numbered                   // "Session 12", however it is dressed
 	datedHeading               // a Markdown heading or a banner, with a date
-	datedLine                  // a line that starts with a date
+	datedLine                  // a line that starts with a date, or is a plain title with one
 	heading                    // any other Markdown heading
 	ruled                      // the first line after a ruler
 	paragraph                  // the first line after a blank one
@@ -39,16 +41,19 @@ type line struct {
 	text  string
 	kind  opener
 	level int
+
+	number int // set only on lines that open an entry, like date
+	date   string
 }
 
 var ownPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(## [^\n]*? )(\d{1,9})( \(longhaul[,)])`)
 })
 
-const rulerOrMark = "=-─━═*_#~ \t"
+const rulerOrMark = "=-─━═╔╗╚╝*_#~ \t"
 
 func isRuler(s string) bool {
-	return len(s) >= 3 && s[0] != ' ' && s[0] != '\t' && strings.Trim(s, rulerOrMark) == ""
+	return len(s) >= 3 && (s[0] == s[1] || s[0] >= utf8.RuneSelf) && s[0] > ' ' && strings.Trim(s, rulerOrMark) == ""
 }
 
 func isOwn(s string) bool {
@@ -96,21 +101,27 @@ func (l *line) classify(afterRuler, underlined, afterBlank bool) {
 	if afterRuler && underlined { // A banner's title is often centred.
 		s = strings.TrimSpace(s)
 	}
-	if s[0] == ' ' || s[0] == '\t' {
+	if s == "" || s[0] == ' ' || s[0] == '\t' {
 		return
 	}
 	if hashes := len(s) - len(strings.TrimLeft(s, "#")); strings.HasPrefix(s[hashes:], " ") {
 		l.level = hashes
 	}
 	dressed := l.level > 0 || underlined || strings.HasPrefix(s, "==") || strings.HasPrefix(s, "---") || strings.HasPrefix(s, "═")
+	// As in "Progress update - 2026-04-08 (session 12)".
+	titleLike := !dressed && (afterBlank || afterRuler) && len(s) <= 100 && !strings.ContainsAny(s[:1], "-*|>") &&
+		!strings.HasSuffix(s, ".") && dateIn(s) != ""
 	switch {
 	case isOwn(s):
 		l.kind = ownHeading
+	case closes(s):
 	case opensWithNumber(s, dressed):
 		l.kind = numbered
 	case dressed && dateIn(s) != "":
 		l.kind = datedHeading
-	case opensWithDate(s):
+	case titleLike && numberIn(s) >= 0:
+		l.kind = numbered
+	case titleLike || opensWithDate(s):
 		l.kind = datedLine
 	case l.level > 0:
 		l.kind = heading
@@ -121,13 +132,17 @@ func (l *line) classify(afterRuler, underlined, afterBlank bool) {
 	}
 }
 
+// closes reports whether s is a banner such as "END OF SESSION 3".
+func closes(s string) bool {
+	s = strings.TrimLeft(s, rulerOrMark)
+	return len(s) > 7 && strings.EqualFold(s[:7], "end of ")
+}
+
 // opens reports whether l starts an entry in a file of this style.
 func (st style) opens(l line) bool {
 	switch {
-	case l.kind <= numbered:
+	case l.kind <= datedHeading:
 		return true
-	case l.kind == datedHeading:
-		return st.by > datedHeading || l.level <= st.level
 	case st.by == heading:
 		return l.level == st.level
 	}
@@ -137,12 +152,38 @@ func (st style) opens(l line) bool {
 // starts lists where the entries of s begin.
 func (st style) starts(s string) []int {
 	var starts []int
+	var current line
 	for l := range candidates(s) {
-		if st.opens(l) {
-			starts = append(starts, l.start)
+		if !st.opens(l) {
+			continue
 		}
+		if l.kind != ownHeading {
+			l.number, l.date = max(numberIn(l.text), 0), dateIn(l.text)
+		}
+		if len(starts) > 0 && l.continues(current, s[current.start:l.start]) {
+			current.number, current.date = cmp.Or(current.number, l.number), cmp.Or(current.date, l.date)
+			continue
+		}
+		starts, current = append(starts, l.start), l
 	}
 	return starts
+}
+
+// continues reports whether l is a part of the entry that head opened, of which body has been
+// read: its "Session 7 summary", say, or its date on a line of its own.
+func (l line) continues(head line, body string) bool {
+	if head.kind == ownHeading || l.kind == ownHeading || head.kind > datedLine || l.kind > datedLine {
+		return false
+	}
+	sameDay := l.date == "" || head.date == "" || l.date[:8] == head.date[:8]
+	deeper := head.level > 0 && l.level > head.level
+	switch {
+	case l.number != 0 && head.number != 0:
+		return l.number == head.number && sameDay
+	case l.number != 0:
+		return deeper && strings.Count(strings.TrimSpace(body), "\n") == 0
+	}
+	return deeper && sameDay || head.date == "" && strings.Count(body, "\n") <= 3
 }
 
 // split cuts s into its entries, and whatever comes before the first.

@@ -42,12 +42,14 @@ func open(data []byte) (*document, error) {
 	}
 	d := &document{tree: t, encode: encode}
 	switch {
+	case t.isArray(0) && t.isEmpty(0):
+		d.vacant = []ref{0}
 	case t.isArray(0):
 		d.collect(0, holdsUnknown, "")
 	case t.isObject(0):
 		d.search(0, "")
 		if len(d.items)+len(d.vacant) == 0 {
-			d.takeGroupsAsFeatures()
+			d.searchUnlikely()
 		}
 	}
 	if len(d.items) > MaxFeatures {
@@ -87,6 +89,10 @@ func (d *document) search(object ref, group string) {
 	for m := range d.children(object) {
 		holds := d.nodes[m].holds
 		switch {
+		case m == main && d.isEmpty(m):
+			if object == 0 || d.nodes[m].holderRank < sureHolders {
+				d.vacant = append(d.vacant, m)
+			}
 		case m == main:
 			d.collect(m, holdsFeatures, group)
 		case !d.mayHold(m):
@@ -112,16 +118,11 @@ func (d *document) search(object ref, group string) {
 
 // collect takes the features from an array or a map by id, whose key says that it holds under.
 func (d *document) collect(holder ref, under holds, group string) {
-	if d.isEmpty(holder) && under != holdsGroups {
-		d.vacant = append(d.vacant, holder)
-	}
 	for c := range d.children(holder) {
 		switch {
 		case d.isScalar(c) || d.nodes[c].holds == holdsNothing && !d.isEvident(c):
 		case d.isArray(c):
-			if !d.isEmpty(c) {
-				d.collect(c, holdsUnknown, d.groupName(c, group))
-			}
+			d.collect(c, holdsUnknown, d.groupName(c, group))
 		case d.isGroup(c, under) || !d.isFeature(c):
 			d.search(c, d.groupName(c, group))
 		case under != holdsGroups:
@@ -130,11 +131,15 @@ func (d *document) collect(holder ref, under holds, group string) {
 	}
 }
 
-// takeGroupsAsFeatures serves a file whose phases or milestones are all that it has.
-func (d *document) takeGroupsAsFeatures() {
+// searchUnlikely serves a file whose phases or milestones are all that it has, or that keeps
+// its features under "project".
+func (d *document) searchUnlikely() {
 	for m := range d.children(0) {
-		if d.nodes[m].holds == holdsGroups && d.some(m, d.isTracked) {
+		switch holds := d.nodes[m].holds; {
+		case holds == holdsGroups && d.some(m, d.isTracked):
 			d.collect(m, holdsFeatures, "")
+		case holds == holdsNothing && d.mainHolder(m) != 0:
+			d.search(m, "")
 		}
 	}
 }
@@ -179,6 +184,7 @@ func (d *document) isGroup(n ref, under holds) bool {
 	if !d.isObject(n) {
 		return false
 	}
+	own := d.fields(n)
 	return d.some(n, func(m ref) bool {
 		if !d.mayHold(m) {
 			return false
@@ -189,7 +195,6 @@ func (d *document) isGroup(n ref, under holds) bool {
 		}
 		sure := s.holds == holdsFeatures && s.holderRank < sureHolders
 		filled := d.some(m, d.isFeature)
-		own := d.fields(n)
 		switch {
 		case under == holdsGroups:
 			return filled

@@ -120,14 +120,15 @@ func (p *planner) resolve(features []Feature) {
 	}
 }
 
-// breakCycles drops each dependency that closes a cycle. Starting from the end of the order
-// tends to free the feature that would have come first.
+// breakCycles drops each dependency that closes a cycle. Walking from later features to earlier
+// ones tends to free the feature that would have come first.
 func (p *planner) breakCycles() {
 	const unseen, entered, left = 0, 1, 2
 	marks := make([]uint8, len(p.Needs))
 	var visit func(i int)
 	visit = func(i int) {
 		marks[i] = entered
+		slices.Reverse(p.Needs[i])
 		p.Needs[i] = slices.DeleteFunc(p.Needs[i], func(need int) bool {
 			if marks[need] == unseen {
 				visit(need)
@@ -137,6 +138,7 @@ func (p *planner) breakCycles() {
 			}
 			return marks[need] == entered
 		})
+		slices.Reverse(p.Needs[i])
 		marks[i] = left
 	}
 	for _, i := range slices.Backward(p.Order) {

@@ -113,6 +113,8 @@ func (t *tree) syntaxError(err error) *Error {
 		why = "JSON allows no comments"
 	case r == ',' && (strings.HasPrefix(next, "]") || strings.HasPrefix(next, "}")):
 		why = "a trailing comma comes before the closing bracket"
+	case r == '\r' || r == '\n':
+		why = "the line ends inside a value, as when a closing quote is missing"
 	case r == 0 || r == utf8.RuneError && size == 1:
 		why = "the text is not valid UTF-8; save the file as UTF-8"
 	case (r == '"' || r == '{') && strings.Contains(why, "expecting ','"):
