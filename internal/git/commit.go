@@ -61,8 +61,15 @@ func (r *Repo) Commit(ctx context.Context, message string, paths []string, force
 		if refused != nil {
 			return refused
 		}
-		if err := w.vet(ctx, s, commit); err != nil {
+		made, err := r.diff(ctx, nil, "diff-tree", s.head, commit)
+		if err != nil {
+			return err
+		}
+		if err := w.vet(s, made); err != nil {
 			return errors.Join(err, w.resetHead(ctx, commit, s.head))
+		}
+		if last := r.listing.Load(); last != nil && last.commit == s.head {
+			r.advance(last, commit, made)
 		}
 		stands = true // If the index cannot follow now, the next call sees to it.
 		return w.settle(ctx, s, commit)
@@ -193,7 +200,7 @@ func (w *writer) runCommit(ctx context.Context, ix *index, message string) error
 		return &BusyError{Why: "another git process was moving the branch; try again. Git said: " + said}
 	case exit == 1 && said == "":
 		return &HookError{Output: "a git hook failed without saying why"}
-	case exit == 1, strings.Contains(said, "failed to write commit object"), strings.Contains(said, "sign"), strings.Contains(said, "hook"):
+	case exit == 1, strings.Contains(said, "failed to write commit object"), strings.Contains(said, "signingkey"), strings.Contains(said, "by hook"):
 		return &HookError{Output: said}
 	}
 	return &Error{Command: "commit", Exit: exit, Output: said}
@@ -201,11 +208,7 @@ func (w *writer) runCommit(ctx context.Context, ix *index, message string) error
 
 // vet refuses a commit into which a hook, typically with `git add -A`, swept files that
 // must stay out.
-func (w *writer) vet(ctx context.Context, s *snapshot, commit string) error {
-	made, err := w.diff(ctx, nil, "diff-tree", s.head, commit)
-	if err != nil {
-		return err
-	}
+func (w *writer) vet(s *snapshot, made deltas) error {
 	var refused []string
 	var added []Change
 	disk := w.prober()

@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/longhaul/internal/text"
@@ -32,9 +33,9 @@ func (r *Repo) Fingerprint(ctx context.Context, head string, changes []Change, o
 	}
 	changed := setOf(pathsOf(changes))
 	var total sum
-	for _, f := range base.terms {
-		if !changed[f.path] && !omit(f.path) {
-			total.add(f.term)
+	for path, term := range base.terms {
+		if !changed[path] && !omit(path) {
+			total.add(term)
 		}
 	}
 	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Deleted })
@@ -92,33 +93,51 @@ func termOf(path string, e entry) (term sum) {
 	return term
 }
 
-// listing is a commit's files in the project folder. It is immutable.
+// listing is a commit's files in the project folder, with their terms. It is immutable.
 type listing struct {
 	commit string
 	files  map[string]entry
-	terms  []fileTerm
+	terms  map[string]sum
 }
 
-type fileTerm struct {
-	path string
-	term sum
-}
-
-// list remembers the last commit that it was asked for.
+// list remembers the last commit that it was asked for, and gets to the next by their difference.
 func (r *Repo) list(ctx context.Context, commit string) (*listing, error) {
-	if l := r.listing.Load(); l != nil && l.commit == commit {
-		return l, nil
+	last := r.listing.Load()
+	if last != nil && last.commit == commit {
+		return last, nil
+	}
+	if last != nil && last.commit != "" && commit != "" {
+		if changed, err := r.diff(ctx, nil, "diff-tree", last.commit, commit); err == nil { // The last may have been pruned.
+			return r.advance(last, commit, changed), nil
+		}
 	}
 	files, err := r.tree(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
-	l := &listing{commit: commit, files: files, terms: make([]fileTerm, 0, len(files))}
+	l := &listing{commit: commit, files: files, terms: make(map[string]sum, len(files))}
 	for path, e := range files {
-		l.terms = append(l.terms, fileTerm{path, termOf(path, e)})
+		l.terms[path] = termOf(path, e)
 	}
 	r.listing.Store(l)
 	return l, nil
+}
+
+// advance remembers the listing of a commit that differs from last's as changed says.
+func (r *Repo) advance(last *listing, commit string, changed deltas) *listing {
+	l := &listing{commit: commit, files: maps.Clone(last.files), terms: maps.Clone(last.terms)}
+	for name, d := range changed {
+		switch path, inside := strings.CutPrefix(name, r.Prefix); {
+		case !inside:
+		case d.to == entry{}:
+			delete(l.files, path)
+			delete(l.terms, path)
+		default:
+			l.files[path], l.terms[path] = d.to, termOf(path, d.to)
+		}
+	}
+	r.listing.Store(l)
+	return l
 }
 
 // hashes remembers what files hashed to. It is immutable.
@@ -142,9 +161,7 @@ func (r *Repo) hash(ctx context.Context, head string, inHead map[string]entry, p
 	next := &hashes{rules: r.hashRules(paths), files: map[string]hashed{}}
 	if last := r.hashes.Load(); last != nil && last.agrees(next.rules) {
 		next.files = maps.Clone(last.files)
-		for file, s := range last.rules {
-			next.rules[file] = s
-		}
+		maps.Copy(next.rules, last.rules)
 	}
 	entries := make(map[string]entry, len(paths))
 	unknown := map[string]stamp{}

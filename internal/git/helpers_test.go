@@ -121,6 +121,7 @@ func (p project) checkpoint() string {
 	commit := p.commit(pathsOf(p.state().Changes)...)
 	same(p.t, "changes after the commit", p.changes(), "")
 	same(p.t, "fingerprint after the commit", p.fingerprint(), before)
+	same(p.t, "fingerprint in a new process", open(p.t, p.Dir).fingerprint(), before)
 	return commit
 }
 

@@ -214,6 +214,7 @@ func TestFingerprintFollowsTheCode(t *testing.T) {
 		func() { check(os.Chmod(p.abs("b"), 0o755)) },
 		func() { check(os.Rename(p.abs("b"), p.abs("c"))) },
 		func() { p.rm("a") },
+		func() { gittest.Commit(t, p.Dir, "the user's own", "d/e", "1") },
 		func() { p.link("a", "1") },
 	} {
 		edit()

@@ -25,7 +25,7 @@ func newEntry(mode, hash string) entry {
 // tree lists commit's files under paths, or in the whole project folder. An unborn "" has none.
 func (r *Repo) tree(ctx context.Context, commit string, paths ...string) (map[string]entry, error) {
 	if commit == "" {
-		return nil, nil
+		return map[string]entry{}, nil
 	}
 	out, err := r.Run(ctx, nil, append([]string{"ls-tree", "-r", "-z", "--", commit}, paths...)...)
 	if err != nil {
