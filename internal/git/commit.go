@@ -176,6 +176,11 @@ func (w *writer) runCommit(ctx context.Context, ix *index, message string) error
 	if err := os.WriteFile(file, plainMessage(message), 0o600); err != nil {
 		return err
 	}
+	running, err := w.running()
+	if err != nil {
+		return err
+	}
+	defer running.Close()
 	limited, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
 	output := &proc.Tail{Limit: outputLimit}
@@ -183,7 +188,7 @@ func (w *writer) runCommit(ctx context.Context, ix *index, message string) error
 		// Housekeeping would go into the background, only to be ended with the hooks.
 		Args: []string{"git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "i18n.commitEncoding=UTF-8",
 			"commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file", file},
-		Dir: w.Dir, Env: append(w.environ("commit"), ix.env()...), Output: output,
+		Dir: w.Dir, Env: append(w.environ("commit"), ix.env()...), Stdin: running, Output: output,
 	})
 	switch {
 	case err != nil && ctx.Err() == nil && limited.Err() != nil:

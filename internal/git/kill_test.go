@@ -154,3 +154,20 @@ func TestCancelEndsGitAndItsChildren(t *testing.T) {
 		p.checkpoint()
 	}
 }
+
+func TestRecoveryWaitsForAGitThatSurvives(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "a", "1")
+	p.put("a", "2")
+	p.hook("reference-transaction", hang)
+	cmd := committer(p)
+	_, git := p.hanging()
+	// Stopped, git can neither end nor remove its locks until it is killed outright.
+	check(syscall.Kill(git, syscall.SIGSTOP))
+	check(cmd.Process.Kill())
+	_ = cmd.Wait() // It was killed.
+	p.rm(".git/hooks")
+	same(t, "busy", p.Busy(), nil)
+	same(t, "HEAD.lock is there", exists(p.abs(".git/HEAD.lock")), false)
+	p.checkpoint()
+}

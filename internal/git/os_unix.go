@@ -5,6 +5,7 @@ package git
 import (
 	"context"
 	"io/fs"
+	"os"
 	"os/exec"
 	"syscall"
 
@@ -22,6 +23,9 @@ func runDetached(ctx context.Context, cmd *exec.Cmd) error {
 	}
 	return err
 }
+
+// holdInherited locks f for as long as any process has it open, a child included.
+func holdInherited(f *os.File) error { return unix.Flock(int(f.Fd()), unix.LOCK_SH) }
 
 // stampOf gives the zero stamp for a file that is not there.
 func stampOf(path string) stamp {
