@@ -1,0 +1,124 @@
+// Runs before a document's own scripts, and keeps count of the work that the page has begun but not finished.
+
+const later = window.setTimeout.bind(window);
+const nextFrame = window.requestAnimationFrame.bind(window);
+
+// A longer timer or animation is a toast's lifetime or a clock, not work in progress.
+const SHORT = 1500;
+
+const wrap = (owner, name, apply) => {
+  if (owner?.[name]) owner[name] = new Proxy(owner[name], { apply });
+};
+
+// A callback that runs three times with no input in between is a loop, which never finishes.
+const runs = new Map();
+const loops = new Set();
+const timers = new Map();
+const frames = new Map();
+for (const type of ['pointerdown', 'keydown', 'input']) addEventListener(type, () => runs.clear(), true);
+
+function track(start, cancel, waiting) {
+  wrap(window, start, (schedule, self, [callback, ...rest]) => {
+    if (typeof callback !== 'function' || rest[0] > SHORT) return schedule.call(window, callback, ...rest);
+    const key = start + rest[0] + Function.prototype.toString.call(callback).slice(0, 200);
+    const count = runs.get(key) ?? 0;
+    const id = schedule.call(window, function (...args) {
+      waiting.delete(id);
+      if (runs.size > 1000) runs.clear();
+      runs.set(key, count + 1);
+      if (count >= 2 && loops.size < 1000) loops.add(key);
+      return callback.apply(this, args);
+    }, ...rest);
+    waiting.set(id, key);
+    return id;
+  });
+  for (const name of cancel) {
+    wrap(window, name, (stop, self, [id]) => {
+      waiting.delete(id);
+      return stop.call(window, id);
+    });
+  }
+}
+track('setTimeout', ['clearTimeout', 'clearInterval'], timers);
+track('requestAnimationFrame', ['cancelAnimationFrame'], frames);
+
+let hasInterval = false;
+wrap(window, 'setInterval', (schedule, self, args) => {
+  hasInterval ||= !(args[1] > 200);
+  return schedule.apply(window, args);
+});
+
+// Reads of response bodies and of IndexedDB.
+let reading = 0;
+for (const name of ['json', 'text', 'blob', 'arrayBuffer']) {
+  wrap(Response.prototype, name, (read, self, args) => {
+    const body = read.apply(self, args);
+    reading++;
+    return body.finally(() => reading--);
+  });
+}
+const countUntil = (...events) => (begin, self, args) => {
+  const work = begin.apply(self, args);
+  let open = 1;
+  reading++;
+  for (const type of events) work.addEventListener(type, () => { reading -= open; open = 0; });
+  return work;
+};
+wrap(window.IDBFactory?.prototype, 'open', countUntil('success', 'error', 'blocked'));
+wrap(window.IDBDatabase?.prototype, 'transaction', countUntil('complete', 'abort'));
+
+const closedRoots = new WeakMap();
+wrap(Element.prototype, 'attachShadow', (attach, host, args) => {
+  const root = attach.apply(host, args);
+  closedRoots.set(host, root);
+  return root;
+});
+
+// While a click is on its way, guard.hits says whether a point is on the element that was aimed at.
+// If something else has slid under the pointer, the page never hears of the click and it is tried again.
+let guard = null;
+function guardClick(event) {
+  if (!guard || !event.isTrusted) return;
+  guard.missed ??= !guard.hits(event.clientX, event.clientY);
+  if (!guard.missed) return;
+  event.stopImmediatePropagation();
+  if (event.type !== 'pointerdown') event.preventDefault();
+}
+for (const type of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click', 'auxclick', 'dblclick', 'contextmenu']) {
+  addEventListener(type, guardClick, true);
+}
+
+const brief = animation => animation.playState === 'running' && animation.effect?.getComputedTiming().endTime <= SHORT;
+
+function busy({ rendering }) {
+  if (reading > 0 || document.readyState === 'loading') return true;
+  for (const key of [...timers.values(), ...frames.values()]) if (!loops.has(key)) return true;
+  return rendering && document.getAnimations().some(brief);
+}
+
+const everything = { subtree: true, childList: true, attributes: true, characterData: true };
+
+// quiet lets queued work run, and says whether the page then has nothing in hand.
+// A page that changes without pause counts as quiet after a few frames.
+async function quiet({ rendering }) {
+  let changed = true;
+  const observer = new MutationObserver(() => { changed = true; });
+  if (rendering) observer.observe(document, everything);
+  for (let round = 0; changed && round < 10; round++) {
+    changed = false;
+    if (rendering) await new Promise(done => { nextFrame(done); later(done, 250); });
+    await new Promise(done => { window.scheduler?.postTask?.(done, { priority: 'background' }); later(done, 250); });
+  }
+  observer.disconnect();
+  return !busy({ rendering });
+}
+
+// change resolves when the document changes, or after a tick for what no observer sees.
+function change() {
+  return new Promise(resolve => {
+    const done = () => { observer.disconnect(); resolve(true); };
+    const observer = new MutationObserver(done);
+    observer.observe(document, everything);
+    later(done, 100);
+  });
+}
