@@ -158,21 +158,3 @@ var localhostHasIPv6 = sync.OnceValue(func() bool {
 	addresses, _ := net.LookupHost("localhost") // An error means no.
 	return slices.Contains(addresses, "::1")
 })
-
-// freePort is preferred if nothing listens there, and otherwise a port that the system chooses.
-func freePort(preferred int, busy listeners) (int, error) {
-	if preferred > 0 && preferred < 1<<16 && !busy.has(uint16(preferred)) {
-		if port, err := tryPort(preferred); err == nil {
-			return port, nil
-		}
-	}
-	return tryPort(0)
-}
-
-func tryPort(port int) (int, error) {
-	l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
-	if err != nil {
-		return 0, err
-	}
-	return l.Addr().(*net.TCPAddr).Port, l.Close()
-}

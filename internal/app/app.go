@@ -21,7 +21,7 @@ type Options struct {
 	Env      []string // nil is proc.Environ(nil).
 	Log      string   // A file for the app's output, emptied at the start and bounded in size; "" for none.
 	External bool     // The owner allows servers that we did not start at Config.URL and Config.Origins.
-	Port     int      // What PORT should be if it is free, and neither Config.URL nor Env names one.
+	Port     int      // App.Port of the last start, or a wish for PORT. Config.URL and Env come first, and it must be free.
 }
 
 // An Error says why the app did not start.
@@ -40,6 +40,7 @@ type App struct {
 	log      *log
 	launches []*launch
 	port     int
+	portUse  portUse
 
 	given   site      // Config.URL's; the zero site if there is none.
 	origins []site    // Config.Origins'.
@@ -62,11 +63,23 @@ func start(ctx context.Context, o Options, p patience) (*App, error) {
 	if o.Config.Timeout > 0 {
 		p.silence, p.total = o.Config.Timeout, o.Config.Timeout
 	}
-	output, err := openLog(o.Log)
-	if err != nil {
-		return nil, &Error{Why: "cannot write the app's log: " + err.Error()}
+	a, err := attempt(ctx, o, p)
+	if a.misledByPort() && ctx.Err() == nil {
+		a, err = retryWithoutPort(ctx, a, o)
 	}
+	if err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+// attempt starts the app once. Even with an error it returns an App, which is stopped.
+func attempt(ctx context.Context, o Options, p patience) (*App, error) {
+	output, err := openLog(o.Log)
 	a := &App{options: o, patience: p, log: output}
+	if err != nil {
+		return a, &Error{Why: "cannot write the app's log: " + err.Error()}
+	}
 	if err = a.run(ctx); err == nil {
 		return a, nil
 	}
@@ -75,9 +88,9 @@ func start(ctx context.Context, o Options, p patience) (*App, error) {
 	failure.Log = usefulLines(output.recent.String(), errorSize)
 	a.end(!failure.Foreign) // The stop command might end the stranger.
 	if ctx.Err() != nil {
-		return nil, ctx.Err()
+		return a, ctx.Err()
 	}
-	return nil, failure
+	return a, failure
 }
 
 func (a *App) run(ctx context.Context) error {
@@ -172,30 +185,29 @@ func (a *App) vetConfig(ctx context.Context) (err error) {
 	return nil
 }
 
-func (a *App) setEnv() (err error) {
+func (a *App) setEnv() error {
 	env := a.options.Env
 	if env == nil {
 		env = proc.Environ(nil)
 	}
-	if u, _, err := parseURL(a.options.Config.URL); err == nil && u.Port() != "" {
-		a.port = int(a.given.port)
-	} else if port, err := strconv.ParseUint(proc.Getenv(env, "PORT"), 10, 16); err == nil {
-		a.port = int(port)
-	} else if a.port, err = freePort(a.options.Port, a.before); err != nil {
-		return fmt.Errorf("cannot find a free port: %w", err)
+	if err := a.choosePort(proc.Getenv(env, "PORT")); err != nil {
+		return err
 	}
 	a.options.Env = slices.Concat(
 		[]string{"PYTHONUNBUFFERED=1"}, // Or Python keeps its URL and its errors to itself.
 		env,
-		[]string{"BROWSER=none", "PORT=" + strconv.Itoa(a.port)}, // Or each restart opens a tab.
+		[]string{"BROWSER=none"}, // Or each restart opens a tab.
 	)
+	if a.port != NoPort {
+		a.options.Env = append(a.options.Env, "PORT="+strconv.Itoa(a.port))
+	}
 	return nil
 }
 
 // URL is where the app answers, or "" if it has no server.
 func (a *App) URL() string { return a.server.url }
 
-// Port is the PORT that the app was given, or 0 if nothing was run. An app need not use it.
+// Port is the PORT that the app was given and need not use, NoPort, or 0 if nothing was run.
 // Pass it as Options.Port so that a restart has the same URL.
 func (a *App) Port() int { return a.port }
 

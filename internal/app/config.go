@@ -92,7 +92,8 @@ func configText(data []byte) (string, error) {
 	if len(data) > maxConfigSize {
 		return "", fmt.Errorf("app.toml is over %d KB: move long commands into init.sh", maxConfigSize>>10)
 	}
-	return unixText(data)
+	source, err := unixText(data)
+	return strings.ReplaceAll(source, "\u00a0", " "), err // Text pasted from a web page has no-break spaces.
 }
 
 // unixText is a saved file as UTF-8 with plain line endings.

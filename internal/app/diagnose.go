@@ -20,26 +20,30 @@ func sign(pattern string) func() *regexp.Regexp {
 
 const (
 	inUse   = `EADDRINUSE|(address|port\b.{0,20}) (is )?already (in use|allocated|taken)|only one usage of each socket`
-	already = `already (running|up|listening|started|serving)|\bin use\b`
+	already = inUse + `|already (running|up|listening|started|serving)|\bin use\b`
 	crashed = `app crashed|Failed running`
 )
 
 // Signs in a script's output.
 var (
 	inUseSign   = sign(`(?i)` + inUse)
+	diedSign    = sign(`(?i)\b\w*Error:.*(` + inUse + `)|in use by another program`) // As opposed to moving to another port.
+	takenSign   = sign(`(?i)\bin use\b|` + inUse)
 	alreadySign = sign(`(?i)` + already)
 	watcherSign = sign(crashed) // A file watcher outlives the server that it runs.
-	stuckSign   = sign(`(?i)` + inUse + `|` + already + `|` + crashed)
+	stuckSign   = sign(`(?i)` + already + `|` + crashed)
 	crashSign   = sign(`(?m)^(Traceback |panic: |npm (ERR!|error) |\w*(Error|Exception)\b[^\n]*:)|command not found|No such file or directory`)
 	portNumber  = sign(`\b\d{2,5}\b`)
 )
 
 // Signs in a script's text.
 var (
-	backgroundSign = sign(`(?m)^[^#\n]*[^&>|\n]&([ \t]|$)`)
-	endlessSign    = sign(`while\s+(true|:)|sleep\s+(inf|\d\d)`)
-	promptSign     = sign(`(?m)^\s*(read|select)\s|/dev/tty`)
-	serviceSign    = sign(`(?m)^\s*(sudo\s+)?(docker|podman|kubectl|systemctl|launchctl|pm2|supabase|ddev|brew services)\b`)
+	backgroundSign  = sign(`(?m)^[^#\n]*[^&>|\n]&([ \t]|$)`)
+	endlessSign     = sign(`while\s+(true|:)|sleep\s+(inf|\d\d)`)
+	portSign        = sign(`\$\{?PORT\b`)
+	portDefaultSign = sign(`\$\{PORT:?[-=]`)
+	promptSign      = sign(`(?m)^\s*(read|select)\s|/dev/tty`)
+	serviceSign     = sign(`(?m)^\s*(sudo\s+)?(docker|podman|kubectl|systemctl|launchctl|pm2|supabase|ddev|brew services)\b`)
 )
 
 func foreign(what string) *Error {
@@ -47,7 +51,7 @@ func foreign(what string) *Error {
 		"If you started it, stop it (for a container, also set stop in .longhaul/app.toml). Otherwise make the app listen on $PORT or another free port."}
 }
 
-// namedPorts are the ports, open before the app started, that lines with a sign name.
+// namedPorts are the numbers that may be ports in the lines of output that have a sign.
 func (w *watch) namedPorts(sign *regexp.Regexp) []uint16 {
 	var ports []uint16
 	for line := range strings.Lines(w.output) {
@@ -55,7 +59,7 @@ func (w *watch) namedPorts(sign *regexp.Regexp) []uint16 {
 			continue
 		}
 		for _, number := range portNumber().FindAllString(line, -1) {
-			if port, err := strconv.ParseUint(number, 10, 16); err == nil && w.app.before.has(uint16(port)) && !slices.Contains(ports, uint16(port)) {
+			if port, err := strconv.ParseUint(number, 10, 16); err == nil && !slices.Contains(ports, uint16(port)) {
 				ports = append(ports, uint16(port))
 			}
 		}
@@ -63,12 +67,45 @@ func (w *watch) namedPorts(sign *regexp.Regexp) []uint16 {
 	return ports
 }
 
+// heldPorts are the namedPorts that were open before the app started.
+func (w *watch) heldPorts(sign *regexp.Regexp) []uint16 {
+	return slices.DeleteFunc(w.namedPorts(sign), func(port uint16) bool { return !w.app.before.has(port) })
+}
+
+// partlyForeign is the error for an app that answers at s but leans on a stranger, or nil.
+// Its API may have lost its port to a stale copy, or s may have been taken as it started.
+func (w *watch) partlyForeign(ctx context.Context, l *launch, s server) error {
+	if !s.own && !w.app.options.External && slices.Contains(w.namedPorts(takenSign()), s.port) {
+		return needsPort(l, s.port)
+	}
+	for _, port := range w.heldPorts(diedSign()) {
+		if w.speaksHTTP(ctx, port) {
+			return needsPort(l, port)
+		}
+	}
+	return nil
+}
+
+func needsPort(l *launch, port uint16) error {
+	return foreign(fmt.Sprintf("%s needs port %d, which another process holds", l.name, port))
+}
+
+// speaksHTTP tells a web server from a database, which is no fault to find already running.
+func (w *watch) speaksHTTP(ctx context.Context, port uint16) bool {
+	ctx, cancel := context.WithTimeout(ctx, w.app.patience.fair)
+	defer cancel()
+	return ask(ctx, site{"http", "localhost", port}.String()).status != 0
+}
+
 // portTaken is the error for output that says so, or nil.
 func (w *watch) portTaken(l *launch) error {
-	if ports := w.namedPorts(inUseSign()); len(ports) > 0 {
-		return foreign(fmt.Sprintf("%s needs port %d, which another process holds", l.name, ports[0]))
+	if ports := w.heldPorts(inUseSign()); len(ports) > 0 {
+		return needsPort(l, ports[0])
 	}
 	if inUseSign().MatchString(usefulLines(w.output, errorSize)) {
+		if ports := w.namedPorts(inUseSign()); slices.ContainsFunc(ports, listenersOf(w.app.members()).has) {
+			return fmt.Errorf("%s starts two servers on one port: give each its own", l.name)
+		}
 		return foreign(l.name + " needs a port that another process holds")
 	}
 	return nil
@@ -76,7 +113,7 @@ func (w *watch) portTaken(l *launch) error {
 
 // startedTwice reports whether the start command failed only because init.sh had started the same server.
 func (w *watch) startedTwice(l *launch, v view) bool {
-	return l != w.app.launches[0] && inUseSign().MatchString(w.output) && len(w.namedPorts(inUseSign())) == 0 &&
+	return l != w.app.launches[0] && inUseSign().MatchString(w.output) && len(w.heldPorts(inUseSign())) == 0 &&
 		slices.ContainsFunc(v.open, func(s server) bool { return s.own })
 }
 
@@ -96,15 +133,10 @@ func (w *watch) failed(ctx context.Context, l *launch) error {
 }
 
 // leftToStranger is the error for a launch that found a web server "already running", or nil.
-// A database that is already running is no fault.
 func (w *watch) leftToStranger(ctx context.Context, l *launch) error {
-	for _, port := range w.namedPorts(alreadySign()) {
-		ctx, cancel := context.WithTimeout(ctx, w.app.patience.fair/4)
-		s := site{"http", "localhost", port}
-		status := ask(ctx, s.String()).status
-		cancel()
-		if status != 0 {
-			return foreign(fmt.Sprintf("%s found %s already open and started no server", l.name, s))
+	for _, port := range w.heldPorts(alreadySign()) {
+		if w.speaksHTTP(ctx, port) {
+			return foreign(fmt.Sprintf("%s found port %d already open and started no server", l.name, port))
 		}
 	}
 	return nil
@@ -124,6 +156,9 @@ func (w *watch) explain(ctx context.Context, l *launch, v view) error {
 			err.Why += " If the script only says how to start the app, give that command as `start`."
 			return err
 		}
+	}
+	if own := listenersOf(v.members); len(own) > 0 && len(v.open) == 0 {
+		return fmt.Errorf("the app listens only on %s: make it listen on localhost", own[0])
 	}
 	end := usefulLines(w.output, errorSize)
 	if watcherSign().MatchString(end) || len(v.members) == 0 && backgroundSign().MatchString(l.source) && crashSign().MatchString(end) {

@@ -20,6 +20,7 @@ type server struct {
 
 // A view is the state of the starting app at one moment.
 type view struct {
+	drained bool // All of the launch's processes have ended, and we have all their output.
 	exited  bool // The launch's first process has.
 	members []proc.Member
 	open    []server // The ports that are the app's, whether or not they speak HTTP.
@@ -42,7 +43,10 @@ type probeResult struct {
 
 // look surveys the app, and notes any sign that it is still at work.
 func (w *watch) look(ctx context.Context, l *launch) view {
-	v := view{exited: l.process.ExitCode() >= 0}
+	v := view{drained: !l.process.Running(), exited: l.process.ExitCode() >= 0}
+	if v.drained {
+		l.process.Stop() // Waits for the end of its output.
+	}
 	var latest listeners
 	for _, each := range w.app.launches {
 		members := each.process.Members()
@@ -55,7 +59,7 @@ func (w *watch) look(ctx context.Context, l *launch) view {
 		result, tries := w.probe(ctx, s)
 		if s.answer, s.latest = result.answer, latest.has(s.port); result.tls {
 			s.scheme = "https"
-			s.url = s.site.String()
+			s.url = s.String()
 		}
 		v.asking = v.asking || tries == 0
 		v.open = append(v.open, s)
@@ -124,7 +128,7 @@ func (w *watch) candidates(own listeners) []server {
 				}
 			}
 		}
-		s.url = s.site.String()
+		s.url = s.String()
 		add(s)
 	}
 	for _, s := range w.printed {
@@ -196,7 +200,7 @@ func looseNames(members []proc.Member) []string {
 // best is the answering server that is most likely the app's front door.
 func (v view) best(port int) (best server, ok bool) {
 	rank := func(s server) (n int) {
-		for _, good := range []bool{s.page, s.latest, s.status < 400, s.printed, int(s.port) == port} {
+		for _, good := range []bool{s.page, s.latest, s.own, s.status < 400, s.printed, int(s.port) == port} {
 			if n *= 2; good {
 				n++
 			}

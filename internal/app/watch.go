@@ -55,15 +55,13 @@ func (w *watch) await(ctx context.Context, l *launch, last bool) (server, error)
 		if !last && l.process.ExitCode() == 0 {
 			return server{}, nil
 		}
-		if !l.process.Running() {
-			l.process.Stop() // Waits for the end of its output.
-		}
 		lookedAt := time.Now()
 		v := w.look(ctx, l)
 		if v.exited && w.exitedAt.IsZero() {
 			w.exitedAt, w.lastWork = time.Now(), time.Now()
 		}
 		if s, settled, err := w.judge(ctx, l, v, last); settled || err != nil {
+			w.notePortUse(v)
 			return s, err
 		}
 		// Look often while the app may be quick, but leave a slow one its processor.
@@ -84,8 +82,9 @@ func (w *watch) judge(ctx context.Context, l *launch, v view, last bool) (s serv
 	a, p := w.app, w.app.patience
 	best, answers := v.best(a.port)
 	if v.exited && l.process.ExitCode() != 0 {
-		if l.process.Running() && time.Since(w.exitedAt) < p.brief/8 || len(v.members) == 0 && l.process.Running() {
-			return server{}, false, nil // Its last words are on their way.
+		const lastWords = 100 * time.Millisecond // Output travels apart from the exit code.
+		if !v.drained && time.Since(w.exitedAt) < lastWords {
+			return server{}, false, nil
 		}
 		if !w.startedTwice(l, v) {
 			return server{}, false, w.failed(ctx, l)
@@ -101,7 +100,10 @@ func (w *watch) judge(ctx context.Context, l *launch, v view, last bool) (s serv
 	}
 	overdue := time.Since(w.began) > p.total
 	if found {
-		return s, w.complete(l, v, s, wanted) || overdue, nil
+		if !w.complete(l, v, s, wanted) && !overdue {
+			return server{}, false, nil
+		}
+		return s, true, w.partlyForeign(ctx, l, s)
 	}
 	w.calmLooks = 0
 
@@ -165,10 +167,10 @@ func (w *watch) hopeless(l *launch, v view, quiet time.Duration) bool {
 	case v.asking:
 		return idle > p.busy
 	case !v.exited: // It blocks, serving something else than we wait for.
-		return len(v.open) > 0 && len(v.loose) == 0 && idle > p.fair
+		return len(listenersOf(v.members)) > 0 && len(v.loose) == 0 && idle > p.fair
 	case len(v.loose) > 0:
 		return quiet > p.late || idle > 2*p.late || time.Since(w.exitedAt) > p.silence/2
-	case len(v.members) == 0 && l.process.Running():
+	case len(v.members) == 0 && !v.drained:
 		return idle > p.brief // Its last process is just ending, or just forking.
 	case a.given != (site{}) || len(w.printed) > 0 && serviceSign().MatchString(l.source):
 		return idle > p.fair

@@ -219,7 +219,7 @@ func outputFile(w io.Writer) (file *os.File, release, drain func(), err error) {
 		select {
 		case <-copied:
 		case <-time.After(2 * watchdog.Grace): // The pipe was handed to a process outside the tree.
-			go r.Close() //nolint:errcheck // On Windows this waits for the read.
+			go r.Close() // On Windows this waits for the read.
 		}
 	}
 	return file, func() { _ = file.Close() }, drain, nil

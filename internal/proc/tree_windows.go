@@ -72,7 +72,7 @@ func enlist(job windows.Handle, pid int) error {
 	if err != nil {
 		return err
 	}
-	defer windows.CloseHandle(process) //nolint:errcheck // The handle is ours and open.
+	defer windows.CloseHandle(process)
 	if err := windows.AssignProcessToJobObject(job, process); err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (t *tree) members() (members []Member) {
 	if err != nil {
 		return nil
 	}
-	defer windows.CloseHandle(snapshot) //nolint:errcheck // The handle is ours and open.
+	defer windows.CloseHandle(snapshot)
 	var entry windows.ProcessEntry32
 	entry.Size = uint32(unsafe.Sizeof(entry))
 	for err = windows.Process32First(snapshot, &entry); err == nil; err = windows.Process32Next(snapshot, &entry) {

@@ -113,7 +113,7 @@ func reap(first int) {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, 0, nil)
 		switch {
-		case err == syscall.EINTR: //nolint:errorlint // Wait4 returns it bare.
+		case err == syscall.EINTR:
 		case err != nil:
 			return
 		case pid == first:

@@ -2,7 +2,6 @@ package watchdog
 
 import (
 	"bytes"
-	"os/signal"
 	"syscall"
 	"time"
 
@@ -29,10 +28,6 @@ func awaitEmpty(tree *Tree, reaped, closed <-chan struct{}) bool {
 			return true
 		}
 	}
-}
-
-func ignoreSignals() {
-	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
 }
 
 func processes() []process {

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"syscall"
 	"time"
-	"unsafe"
 )
 
 // adopt makes orphaned descendants our children, so that no daemon can leave the tree.
@@ -25,16 +24,6 @@ func awaitEmpty(tree *Tree, reaped, closed <-chan struct{}) bool {
 		return true
 	case <-closed:
 		return false
-	}
-}
-
-// ignoreSignals does without os/signal, whose place in the order of initialization would
-// put nearly every other package before this one.
-func ignoreSignals() {
-	const sigsetSize = 8
-	ignore := [4]uint64{1} // A struct sigaction whose handler is SIG_IGN.
-	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM} {
-		_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&ignore)), 0, sigsetSize, 0, 0)
 	}
 }
 

@@ -4,6 +4,7 @@ package watchdog
 
 import (
 	"os"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -25,15 +26,17 @@ type process struct {
 // A Tree is the processes that came from one command: those in its session, those under
 // its watchdog, and their descendants. It is not safe for concurrent use.
 type Tree struct {
-	watchdog identity
-	session  int
-	known    map[identity]bool // The last members seen, who stay members when orphaned.
+	watchdog, leader identity
+	session          int
+	known            map[identity]bool // The last members seen, who stay members when orphaned.
 }
 
 // NewTree follows the command whose first process, a session leader, is child.
 func NewTree(watchdog, child int) *Tree {
-	p, _ := lookUp(watchdog) // If it has gone, its zero identity matches nothing.
-	return &Tree{watchdog: p.identity, session: child}
+	// One that has gone has the zero identity, which matches nothing.
+	guard, _ := lookUp(watchdog)
+	leader, _ := lookUp(child)
+	return &Tree{watchdog: guard.identity, leader: leader.identity, session: child}
 }
 
 // Visit calls f for each living member. On macOS cpu is always 0.
@@ -46,18 +49,17 @@ func (t *Tree) Visit(f func(pid, parent int, name string, cpu time.Duration)) {
 func (t *Tree) members() []process {
 	children := map[int][]process{}
 	var queue, members []process
-	inSession := false
-	for _, p := range processes() {
+	all := processes()
+	// Once our session is empty, its number is free for a stranger to take.
+	if !slices.ContainsFunc(all, func(p process) bool { return p.session == t.session }) ||
+		slices.ContainsFunc(all, func(p process) bool { return p.pid == t.session && p.identity != t.leader }) {
+		t.session = 0
+	}
+	for _, p := range all {
 		children[p.parent] = append(children[p.parent], p)
-		if t.session != 0 && p.session == t.session {
-			inSession = true
-			queue = append(queue, p)
-		} else if t.known[p.identity] || p.identity == t.watchdog && p.pid != 0 {
+		if t.session != 0 && p.session == t.session || t.known[p.identity] || p.pid != 0 && p.identity == t.watchdog {
 			queue = append(queue, p)
 		}
-	}
-	if !inSession {
-		t.session = 0 // Its number is free for a stranger to take.
 	}
 	t.known = map[identity]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {

@@ -5,13 +5,14 @@
 // longhaul has nothing to call. The pipe closes when the program says so or dies.
 //
 // Go initializes packages in order of import path as their imports become ready. This one
-// imports little beyond os, so that it runs before the program's other initializers and
-// pays for neither their time nor their side effects. Keep it so.
+// does without fmt, so it runs before any package that uses fmt, and pays for neither the
+// time nor the side effects of the program's other initializers. Keep it so.
 package watchdog
 
 import (
 	"io"
 	"os"
+	"os/signal"
 	"syscall"
 	"time"
 )
@@ -53,7 +54,7 @@ func guardDir(dir string) {
 // detach keeps the watchdog from pinning the program's folder or sharing its fate.
 func detach() {
 	_ = os.Chdir("/") // It works from anywhere.
-	ignoreSignals()
+	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
 }
 
 func awaitClose() {
