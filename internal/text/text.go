@@ -86,3 +86,12 @@ func Digest(parts ...string) string {
 	}
 	return hex.EncodeToString(h.Sum(nil)[:12])
 }
+
+// Capitalize makes s start a sentence.
+func Capitalize(s string) string {
+	first, size := utf8.DecodeRuneInString(s)
+	if size == 0 {
+		return s
+	}
+	return string(unicode.ToUpper(first)) + s[size:]
+}
