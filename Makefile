@@ -1,0 +1,29 @@
+.PHONY: build install demo test lint docs
+
+# Build bin/longhaul.
+build:
+	CGO_ENABLED=0 go build -o bin/longhaul ./cmd/longhaul
+
+# Put longhaul in Go's bin folder.
+install:
+	CGO_ENABLED=0 go install ./cmd/longhaul
+
+# Watch a scripted agent build an app. Installs a browser if there is none.
+demo: build
+	@scripts/setup.sh demo
+	@bin/longhaul demo
+
+# Run every test, then those of crashes and races again under the race detector.
+test:
+	@scripts/setup.sh test
+	go test -timeout 30m ./...
+	CGO_ENABLED=1 go test -race -timeout 30m -run 'Crash|Race|LongCall|Cancel' ./e2e
+
+# Vet for each system that is released, then lint.
+lint:
+	for system in linux darwin windows; do GOOS=$$system go vet ./... || exit 1; done
+	go tool -modfile=.ci/lint.mod golangci-lint run --build-tags interop ./...
+
+# Regenerate docs/tools.md.
+docs:
+	go test ./server -run TestToolReference -update

@@ -1,0 +1,4 @@
+
+items = JSON.parse(localStorage.items ?? "[]");
+addEventListener("pagehide", () => { localStorage.items = JSON.stringify(items); });
+render();
