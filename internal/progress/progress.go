@@ -87,7 +87,21 @@ func sniff(data []byte) (enc encoding.Encoding, mark int) {
 func decode(data []byte) file {
 	enc, mark := sniff(data)
 	decoded, _ := enc.NewDecoder().Bytes(data[mark:]) // These decoders replace what they cannot read.
-	return file{data, string(decoded), mark, enc}
+	return file{data, lineFeeds(decoded), mark, enc}
+}
+
+// lineFeeds makes each lone carriage return a line ending, which moves no byte. It changes data.
+func lineFeeds(data []byte) string {
+	for rest := data; ; {
+		i := bytes.IndexByte(rest, '\r')
+		if i < 0 {
+			return string(data)
+		}
+		if !bytes.HasPrefix(rest[i+1:], []byte("\n")) {
+			rest[i] = '\n'
+		}
+		rest = rest[i+1:]
+	}
 }
 
 func (f file) encode(s string) []byte {

@@ -62,6 +62,7 @@ func TestNewestEntryInEveryStyle(t *testing.T) {
 	encodings := map[string]func(string) string{
 		"clean":   func(s string) string { return s },
 		"windows": func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") },
+		"untidy":  func(s string) string { return strings.ReplaceAll(s, "\n", " \r") },
 		"utf-16": func(s string) string {
 			s, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
 			return s

@@ -54,7 +54,7 @@ func Read(path, query, cursor string, budget int) (Page, error) {
 		if !hasAll(entry, words) {
 			continue
 		}
-		note := strings.TrimSpace(text.Plain(entry))
+		note := tidy(entry)
 		switch {
 		case note == "":
 			continue
@@ -87,16 +87,16 @@ func newReader(f *os.File) (*reader, error) {
 		return nil, err
 	}
 	r := &reader{source: f, size: int(info.Size())}
-	if enc, mark := sniff([]byte(r.read(0, min(r.size, 3)))); enc == encoding.Nop {
+	if enc, mark := sniff(r.bytes(0, min(r.size, 3))); enc == encoding.Nop {
 		r.size -= mark
 		r.source = io.NewSectionReader(f, int64(mark), int64(r.size))
 	} else {
-		whole := decode([]byte(r.read(0, r.size))).text
+		whole := decode(r.bytes(0, r.size)).text
 		r.source, r.size = strings.NewReader(whole), len(whole)
 	}
 	head := r.read(0, min(r.size, window))
 	if r.size <= 2*window {
-		r.style = survey(head + r.read(len(head), r.size))
+		r.style = survey(r.read(0, r.size))
 	} else {
 		r.style = survey(joinEnds(head, r.read(r.size-window, r.size)))
 	}
@@ -106,12 +106,14 @@ func newReader(f *os.File) (*reader, error) {
 	return r, r.err
 }
 
-func (r *reader) read(from, to int) string {
+func (r *reader) read(from, to int) string { return lineFeeds(r.bytes(from, to)) }
+
+func (r *reader) bytes(from, to int) []byte {
 	buf := make([]byte, to-from)
 	if n, err := r.source.ReadAt(buf, int64(from)); n < len(buf) {
 		r.err = fmt.Errorf("read the notes: %w", err)
 	}
-	return string(buf)
+	return buf
 }
 
 // entries yields the entries in the oldest left bytes, newest first, each with the value of
@@ -167,6 +169,15 @@ func (r *reader) shorten(note string, budget int) string {
 	}
 	head := text.Clip(note, budget/2)
 	return head + strings.TrimPrefix(text.Tail(note, budget-len(head)), "…")
+}
+
+// tidy makes an entry fit to show.
+func tidy(entry string) string {
+	var b strings.Builder
+	for line := range strings.Lines(entry) {
+		b.WriteString(strings.TrimRight(line, " \t\r\n") + "\n")
+	}
+	return text.Plain(strings.TrimSpace(b.String()))
 }
 
 func hasAll(entry string, words []string) bool {

@@ -176,7 +176,8 @@ func (l line) continues(head line, body string) bool {
 		return false
 	}
 	sameDay := l.date == "" || head.date == "" || l.date[:8] == head.date[:8]
-	deeper := head.level > 0 && l.level > head.level
+	title := head.level == 1 && head.number == 0
+	deeper := head.level > 0 && l.level > head.level && !title
 	switch {
 	case l.number != 0 && head.number != 0:
 		return l.number == head.number && sameDay

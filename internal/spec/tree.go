@@ -75,6 +75,9 @@ func scan(src []byte) (*tree, error) {
 			if c == '{' || c == '[' {
 				parents = append(parents, ref(len(t.nodes)))
 			}
+			if len(t.nodes)%1024 == 0 && crowded(dec) {
+				return nil, &Error{Why: fmt.Sprintf("too large: one array or object has far more entries than the %d features that a list may have", MaxFeatures)}
+			}
 			if len(parents) > maxDepth {
 				return nil, t.errorAt(int(start), fmt.Sprintf("nested too deep: a list may have %d levels", maxDepth))
 			}
@@ -90,6 +93,17 @@ func scan(src []byte) (*tree, error) {
 		return nil, t.errorAt(len(t.src)-len(rest), "broken JSON: more text follows the end of the list")
 	}
 	return t, nil
+}
+
+// crowded reports whether an open array or object is already too long to be worth finishing.
+func crowded(dec *jsontext.Decoder) bool {
+	for depth := range dec.StackDepth() {
+		// An object's length counts its keys too, so a map of MaxFeatures has twice that.
+		if _, length := dec.StackIndex(depth + 1); length > 3*MaxFeatures {
+			return true
+		}
+	}
+	return false
 }
 
 // syntaxError names the cause in the words of someone who edits the file by hand.
@@ -111,6 +125,8 @@ func (t *tree) syntaxError(err error) *Error {
 		why = "a merge conflict is not resolved"
 	case strings.HasPrefix(next, "//") || strings.HasPrefix(next, "/*"):
 		why = "JSON allows no comments"
+	case strings.HasPrefix(next, "```"):
+		why = "a Markdown code fence is not part of JSON"
 	case r == ',' && (strings.HasPrefix(next, "]") || strings.HasPrefix(next, "}")):
 		why = "a trailing comma comes before the closing bracket"
 	case r == '\r' || r == '\n':
