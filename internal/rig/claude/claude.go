@@ -1,0 +1,83 @@
+// Package claude lets tests run the real Claude Code with no model and no account: a copy
+// from npm, an empty environment, a scratch home folder, a dummy key, and a scripted mock
+// of the API on loopback. It is imported only by tests with the build tag interop.
+package claude
+
+import (
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"example.com/longhaul/internal/git/gittest"
+	"example.com/longhaul/internal/rig"
+	"example.com/longhaul/internal/rig/npm"
+)
+
+// Version is the release of Claude Code that the tests run.
+const Version = "2.1.358"
+
+// Host is one user's Claude Code, with the mock that it talks to.
+type Host struct {
+	// Env is the whole environment for claude, or for a program that starts it: use it in
+	// place of os.Environ. Its PATH has only Bin and the system's folders.
+	Env []string
+	// Bin is a scratch folder with links to claude, git, and the longhaul that rig.Main built.
+	Bin string
+	// Home is the scratch home folder. It has a git identity.
+	Home string
+
+	mock
+}
+
+// New installs Claude Code if need be, and starts a mock that answers by the script until
+// the test ends.
+func New(t testing.TB, script Script) *Host {
+	t.Helper()
+	modules := npm.Install(t, "@anthropic-ai/claude-code@"+Version)
+	platform := runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	h := &Host{Bin: t.TempDir(), Home: t.TempDir(), mock: mock{script: script}}
+	git, err := exec.LookPath("git")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, target := range map[string]string{
+		"claude":   filepath.Join(modules, "@anthropic-ai", "claude-code-"+platform, "claude"),
+		"git":      git,
+		"longhaul": rig.Program(),
+	} {
+		if err := os.Symlink(target, filepath.Join(h.Bin, name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	gittest.Write(t, h.Home, ".gitconfig", "[user]\nname = Test\nemail = test@example.com\n")
+	api := httptest.NewServer(&h.mock)
+	t.Cleanup(api.Close)
+	h.Env = []string{
+		"PATH=" + h.Bin + ":/usr/bin:/bin", "HOME=" + h.Home, "TMPDIR=" + t.TempDir(), "SHELL=/bin/bash",
+		"ANTHROPIC_API_KEY=dummy", "ANTHROPIC_BASE_URL=" + api.URL, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+		// Whatever else it tries to reach ends at the mock, which turns it down.
+		"HTTPS_PROXY=" + api.URL, "HTTP_PROXY=" + api.URL, "NO_PROXY=127.0.0.1,localhost",
+	}
+	return h
+}
+
+// Command returns a command in dir, not yet started, for one of the programs in Bin.
+func (h *Host) Command(dir, program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(h.Bin, program), args...)
+	cmd.Dir, cmd.Env = dir, h.Env
+	return cmd
+}
+
+// Run runs one of the programs in Bin, which must exit 0, and returns all that it printed.
+func (h *Host) Run(t testing.TB, dir, program string, args ...string) string {
+	t.Helper()
+	out, err := h.Command(dir, program, args...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s %s: %v\n%s", program, strings.Join(args, " "), err, out)
+	}
+	return string(out)
+}

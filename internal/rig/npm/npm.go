@@ -1,0 +1,52 @@
+// Package npm gives tests other people's programs from the npm registry. It is imported
+// only by tests with the build tag interop.
+package npm
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gofrs/flock"
+)
+
+// environ is taken before the tests move to a scratch home folder: npm needs the user's
+// own settings to find its registry.
+var environ = os.Environ()
+
+// Install returns a node_modules folder that holds the package, given as name@version.
+// It is installed once, without running its scripts, and kept under the temporary folder.
+func Install(t testing.TB, spec string) string {
+	t.Helper()
+	dir, err := install(spec)
+	if err != nil {
+		t.Fatalf("installing %s: %v", spec, err)
+	}
+	return filepath.Join(dir, "node_modules")
+}
+
+func install(spec string) (string, error) {
+	cache := filepath.Join(os.TempDir(), fmt.Sprintf("longhaul-npm-%d", os.Getuid()))
+	dir := filepath.Join(cache, strings.ReplaceAll(spec, "/", "+"))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	lock := flock.New(dir + ".lock")
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	marker := filepath.Join(dir, "installed")
+	if _, err := os.Stat(marker); err == nil {
+		return dir, nil
+	}
+	cmd := exec.Command("npm", "install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", spec)
+	cmd.Env = environ
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w\n%s", err, out)
+	}
+	return dir, os.WriteFile(marker, nil, 0o600)
+}
