@@ -64,6 +64,11 @@ func start(ctx context.Context, o Options, p patience) (*App, error) {
 		p.silence, p.total = o.Config.Timeout, o.Config.Timeout
 	}
 	a, err := attempt(ctx, o, p)
+	if o.Port == NoPort && ctx.Err() == nil && (err != nil || a.portUse.servers < 2) {
+		a.Stop() // The app has changed since it was better off without PORT.
+		o.Port = 0
+		a, err = attempt(ctx, o, p)
+	}
 	if a.misledByPort() && ctx.Err() == nil {
 		a, err = retryWithoutPort(ctx, a, o)
 	}
