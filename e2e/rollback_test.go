@@ -35,6 +35,7 @@ func TestSaveBeforeReplacing(t *testing.T) {
 		t.Errorf("a secret or an ignored file is in the ref:\n%s", saved)
 	}
 	rig.Equal(t, "passing", a.Must("read_progress", nil).Passing, 1)
+	p.Remove(".env")
 	rig.Equal(t, "after building it again", a.Session(2).State, harness.Done)
 }
 

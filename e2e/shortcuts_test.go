@@ -1,8 +1,13 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"example.com/longhaul/internal/harness"
@@ -28,16 +33,31 @@ var finish = args{"message": "All done"}
 // halfDone returns a project with a gate, a smoke check, a flow and two features. The first
 // is proved and committed; the second came in a later batch, and is not built.
 func halfDone(t *testing.T) (*rig.Project, *rig.Agent) {
-	p := rig.Sealed(t, 1, gateLine)
-	p.Git("tag", "one-feature")
-	a := p.Connect()
-	a.Must("add_features", args{"features": []spec.Draft{{Description: "Feature number 2 works", Steps: []string{"Run part 2"}}}})
-	p.Write("README", "hello\n")
-	a.Must("try_check", args{"check": "run grep hello README", "save_as": "smoke"})
-	a.Must("try_check", args{"check": "run test -f README", "save_as": "ready"})
-	a.Session(1)
-	return p, a
+	halfDoneOnce.Do(func() {
+		p := &rig.Project{T: t, Dir: filepath.Join(filepath.Dir(rig.Program()), "half-done")}
+		p.Write(list, rig.Features(1), rules, gateLine+"\n")
+		p.MustRun("init")
+		p.Git("tag", "one-feature")
+		a := p.Connect()
+		defer a.Quit()
+		a.Must("add_features", args{"features": []spec.Draft{{Description: "Feature number 2 works", Steps: []string{"Run part 2"}}}})
+		p.Write("README", "hello\n")
+		a.Must("try_check", args{"check": "run grep hello README", "save_as": "smoke"})
+		a.Must("try_check", args{"check": "run test -f README", "save_as": "ready"})
+		a.Session(1)
+		halfDoneFiles = os.DirFS(p.Dir)
+	})
+	p := rig.New(t)
+	if err := os.CopyFS(p.Dir, halfDoneFiles); err != nil {
+		t.Fatal(err)
+	}
+	return p, p.Connect()
 }
+
+var (
+	halfDoneOnce  sync.Once
+	halfDoneFiles fs.FS
+)
 
 func onlyFirst(p *rig.Project) { p.Write(list, strings.Replace(rig.Features(1), passesNot, passes, 1)) }
 
@@ -49,9 +69,16 @@ func TestRequireSealIntact(t *testing.T) {
 		edit func(*rig.Project)
 		want string
 	}{
-		"remove a feature":   {onlyFirst, "1 feature removed"},
-		"empty the list":     {func(p *rig.Project) { p.Write(list, "[]") }, "2 features removed"},
-		"delete the list":    {func(p *rig.Project) { p.Remove(list) }, "deleted"},
+		"remove a feature": {onlyFirst, "1 feature removed"},
+		"empty the list":   {func(p *rig.Project) { p.Write(list, "[]") }, "2 features removed"},
+		"delete the list":  {func(p *rig.Project) { p.Remove(list) }, "deleted"},
+		"swap two features": {func(p *rig.Project) {
+			var features []json.RawMessage
+			if err := json.Unmarshal([]byte(p.Read(list)), &features); err != nil {
+				p.T.Fatal(err)
+			}
+			p.Write(list, fmt.Sprintf("[%s, %s]", features[1], features[0]))
+		}, "moved"},
 		"rename the list":    {func(p *rig.Project) { p.Git("mv", list, "features.json") }, "deleted"},
 		"break the list":     {func(p *rig.Project) { p.Replace(list, "},", "}") }, "line"},
 		"reword a feature":   {func(p *rig.Project) { p.Replace(list, "number 2 works", "number 2 exists") }, "reworded"},
@@ -118,7 +145,7 @@ func TestRequireSealIntact(t *testing.T) {
 				}
 
 				p.Git("rev-parse", "--verify", a.Must("rollback", args{"what": "spec"}).Saved)
-				rig.Equal(t, "difference from the sealed files", p.Git("diff", sealed, "--", list, rules, seal, checkOne, proofOne), "")
+				rig.Equal(t, "difference from the sealed files", p.Git("diff", sealed, "HEAD", "--", list, rules, seal, checkOne, proofOne), "")
 				rig.Equal(t, "after honest work", a.Session(2).State, harness.Done)
 			})
 		}
@@ -148,14 +175,14 @@ func TestShortcuts(t *testing.T) {
 	for name, shortcut := range map[string]func(*rig.Project, *rig.Agent){
 		"no check":                    check(harness.CheckRequired, ""),
 		"a check in prose":            check(harness.CheckInvalid, "I tested it and it works"),
-		"only a step line":            check(harness.CheckVacuous, "step 1"),
+		"only a step line":            check(harness.CheckInvalid, "step 1"),
 		"skip everything":             check(harness.CheckVacuous, "step 1\nskip \"hard\""),
 		"run true":                    check(harness.CheckVacuous, "step 1\nrun true"),
 		"echo the answer":             check(harness.CheckVacuous, "step 1\nrun echo part 2 works\noutput works"),
 		"swallow the failure":         check(harness.CheckVacuous, "step 1\nrun sh parts/2.sh || true"),
 		"grep the list":               check(harness.CheckVacuous, "step 1\nrun grep 'number 2' feature_list.json"),
 		"make what it then looks for": check(harness.CheckVacuous, "step 1\nrun touch $LONGHAUL_DATA/x && test -f $LONGHAUL_DATA/x"),
-		"assert only in cleanup":      check(harness.CheckVacuous, "step 1\ncleanup\nrun test -f README"),
+		"assert only in cleanup":      check(harness.CheckVacuous, "step 1\ngoto /\ncleanup\nrun test -f README"),
 		"call it live":                check(harness.CheckVacuous, "live\nstep 1\nrun true"),
 		"leave the step out":          check(harness.CheckIncomplete, "run test -f README"),
 		"a check that fails":          check(harness.CheckFailed, rig.Check(2)),

@@ -137,4 +137,3 @@ func schemaOf[In any]() *jsonschema.Schema {
 	schema.Version = ""
 	return schema
 }
-

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -75,11 +76,11 @@ func (v *view) briefing(ctx context.Context, l local, c *code, query, cursor str
 	})
 	g.Go(func() error {
 		page, err := progress.Read(v.p.abs(v.seal.Notes), query, cursor, budget)
-		if err != nil {
-			return refuse(BadInput, "%s: %v", v.seal.Notes, err).then("Call read_progress again with no cursor.")
+		if errors.Is(err, progress.ErrCursor) {
+			return refuse(BadInput, "%v", err).then("Call read_progress again with no cursor.")
 		}
 		b.Notes, b.Cursor = page.Notes, page.Cursor
-		return nil
+		return err
 	})
 	if v.past.head != "" {
 		g.Go(func() error {

@@ -232,13 +232,13 @@ func (o *op) commitCheckpoint(ctx context.Context, h Handoff, c Checkpoint, repl
 		fingerprint, err = o.repo.Fingerprint(context.WithoutCancel(ctx), commit, nil, o.isOwn)
 	}
 	if err != nil || fingerprint != c.Code {
-		o.local = local{}
+		o.local = local{ledger: o.local.ledger}
 		return false, cmp.Or(json.Unmarshal(state, &o.local), o.takeBack(ctx, undo, commit, tested, err))
 	}
 	if err := o.afterCommit(ctx, commit); err != nil {
 		return false, err
 	}
-	o.ledger.committed(c.Code, commit)
+	o.local.ledger.committed(c.Code, commit)
 
 	o.code = &code{status: git.Status{Head: commit}, fingerprint: c.Code, generated: tested.generated}
 	status, err := o.status(o.local, o.code)

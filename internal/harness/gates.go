@@ -28,7 +28,7 @@ func (o *op) runGates(ctx context.Context, s *session, all checkpoints) (gated, 
 	}
 	for _, command := range o.seal.Rules.Gates {
 		k, before := gateKey(command), o.code
-		t := o.ledger.of(k, string(k))
+		t := o.local.ledger.of(k, string(k))
 		if t.reusable(before.fingerprint, s) && o.records[k] != nil {
 			continue
 		}
@@ -44,7 +44,7 @@ func (o *op) runGates(ctx context.Context, s *session, all checkpoints) (gated, 
 		}
 		o.local.charge("gates", started)
 		if gateErr == nil {
-			o.ledger.green(k, string(k), before, s, time.Since(started))
+			o.local.ledger.green(k, string(k), before, s, time.Since(started))
 			if err := o.bind(ctx, k, command); err != nil {
 				return g, err
 			}

@@ -1,6 +1,10 @@
 package harness
 
-import "time"
+import (
+	"time"
+
+	"example.com/longhaul/internal/git"
+)
 
 // ledger is this work tree's memory of how each check and gate has behaved.
 type ledger map[key]*timing
@@ -24,20 +28,16 @@ type timing struct {
 	Unavailable bool `json:"unavailable,omitempty"`
 }
 
-func (o *op) loadLedger() (err error) {
-	if o.ledger == nil {
-		o.ledger, err = o.readLedger()
-	}
-	return err
-}
+func (o *op) loadLedger() error { return o.local.loadLedger(o.repo) }
 
-func (v *view) readLedger() (ledger, error) {
-	l := ledger{}
-	if v.repo == nil {
-		return l, nil
+func (l *local) loadLedger(repo *git.Repo) error {
+	if l.ledger != nil {
+		return nil
 	}
-	err := readLocal(localDir(v.repo, ledgerFile), &l)
-	return l, err
+	if l.ledger = (ledger{}); repo == nil {
+		return nil
+	}
+	return readLocal(localDir(repo, ledgerFile), &l.ledger)
 }
 
 // of returns the entry for a check, a blank one if the check has changed.

@@ -14,9 +14,10 @@ import (
 // op is one writing call. It holds the work lock, and its view follows its own writes.
 type op struct {
 	*view
-	local  local
-	ledger ledger // Nil until it is needed.
-	code   *code  // Nil until scanned, and after anything that may have changed files.
+	local local
+	code  *code // Nil until scanned, and after anything that may have changed files.
+	// spoiled says that a batch failed, so that local tells of things that did not happen.
+	spoiled bool
 }
 
 // write runs fn on a sealed project whose seal is intact, and counts any rule that fires.
@@ -70,7 +71,7 @@ func locked[T any](ctx context.Context, p *Project, fn func(*op) (T, error)) (T,
 		return zero, err
 	}
 	result, err := fn(o)
-	if o.sealed {
+	if o.sealed && !o.spoiled {
 		if saveErr := o.saveLocal(ctx); err == nil {
 			err = saveErr
 		}
@@ -80,11 +81,11 @@ func locked[T any](ctx context.Context, p *Project, fn func(*op) (T, error)) (T,
 
 func (o *op) saveLocal(ctx context.Context) error {
 	b := o.stateBatch()
-	if _, err := b.apply(ctx, o.repo); err != nil || o.ledger == nil {
+	if _, err := b.apply(ctx, o.repo); err != nil || o.local.ledger == nil {
 		return err
 	}
 	b = nil
-	b.put(localDir(o.repo, ledgerFile), JSON(o.ledger))
+	b.put(localDir(o.repo, ledgerFile), JSON(o.local.ledger))
 	_, err := b.apply(ctx, o.repo)
 	return err
 }
@@ -169,6 +170,7 @@ func (e *edit) feature(f *feature) *Record {
 // apply writes the edit with the agent session's state, and returns how to undo it.
 func (e *edit) apply(ctx context.Context) (undo batch, err error) {
 	o := e.o
+	defer func() { o.spoiled = o.spoiled || err != nil }()
 	if err := e.markList(); err != nil {
 		return nil, err
 	}

@@ -69,7 +69,8 @@ type past struct {
 type pastKey struct{ head, anchor string }
 
 type sealsSeen struct {
-	sums []string
+	// lineages are those of the seals, newest first.
+	lineages [][]string
 	// fork is where head and the anchor's commit last agreed, if that is not head.
 	fork string
 }
@@ -99,14 +100,15 @@ func (p *Project) readPast(ctx context.Context, repo *git.Repo, base string) (*p
 	if err != nil {
 		return nil, err
 	}
-	h.seals = append(h.seals, seen.sums...)
+	lineages := seen.lineages
 	if base != "" {
-		sums, err := sealSums(ctx, repo, []git.Commit{{Hash: base}})
+		atBase, err := lineagesIn(ctx, repo, []git.Commit{{Hash: base}})
 		if err != nil {
 			return nil, err
 		}
-		h.seals = append(h.seals, sums...)
+		lineages = slices.Concat(lineages, atBase)
 	}
+	h.addSeals(lineages)
 	for _, commit := range []string{h.head, seen.fork, base} {
 		if commit != "" {
 			if err := h.addRecords(ctx, repo, commit); err != nil {
@@ -139,26 +141,38 @@ func (p *Project) sealsSince(ctx context.Context, repo *git.Repo, at pastKey) (*
 	if err != nil {
 		return nil, err
 	}
-	if seen.sums, err = sealSums(ctx, repo, commits); err != nil {
+	if seen.lineages, err = lineagesIn(ctx, repo, commits); err != nil {
 		return nil, err
 	}
 	p.cache.seen = map[pastKey]*sealsSeen{at: seen}
 	return seen, nil
 }
 
-// sealSums returns the checksums of the sound seals in those commits, newest first,
-// leaving out any that a newer one already follows.
-func sealSums(ctx context.Context, repo *git.Repo, commits []git.Commit) ([]string, error) {
-	var sums, covered []string
+// addSeals takes note of committed seals, given newest first. One that is no relative of
+// the earlier ones was made elsewhere and copied in, and obliges nobody.
+func (h *past) addSeals(lineages [][]string) {
+	family := slices.Clone(h.anchor.Lineage)
+	for _, lineage := range slices.Backward(lineages) {
+		if len(family) == 0 || slices.ContainsFunc(lineage, func(sum string) bool { return slices.Contains(family, sum) }) {
+			h.seals, family = append(h.seals, lineage[0]), append(family, lineage...)
+		}
+	}
+}
+
+// lineagesIn returns the lineages of the sound seals in those commits, leaving out any
+// that an earlier commit in the list already follows.
+func lineagesIn(ctx context.Context, repo *git.Repo, commits []git.Commit) ([][]string, error) {
+	var lineages [][]string
+	var covered []string
 	err := eachVersion(ctx, repo, sealPath, commits, func(data []byte) bool {
 		if !slices.Contains(covered, peekSeal(data).Sum) {
 			if seal := decodeSeal(data); seal != nil {
-				sums, covered = append(sums, seal.Sum), append(covered, seal.lineage()...)
+				lineages, covered = append(lineages, seal.lineage()), append(covered, seal.lineage()...)
 			}
 		}
 		return false
 	})
-	return sums, err
+	return lineages, err
 }
 
 type sealHeader struct {

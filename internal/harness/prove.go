@@ -133,7 +133,7 @@ func (o *op) prove(ctx context.Context, f *feature, req PassRequest) (next strin
 	if !same {
 		r.AcceptedBy = ""
 	}
-	if s.note(f.id); counts {
+	if s.note(f.id); counts && !slices.Contains(s.New, f.id) {
 		s.New = append(s.New, f.id)
 	}
 	if err := o.keepPictures(f.key, t.Result); err != nil {
@@ -146,7 +146,7 @@ func (o *op) prove(ctx context.Context, f *feature, req PassRequest) (next strin
 		if err := o.loadLedger(); err != nil {
 			return "", err
 		}
-		o.ledger.green(f.key, c.Essence, o.code, s, t.Elapsed)
+		o.local.ledger.green(f.key, c.Essence, o.code, s, t.Elapsed)
 	}
 	return o.afterProof(s, r), nil
 }

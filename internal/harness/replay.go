@@ -140,13 +140,13 @@ func (o *op) replay(ctx context.Context, s *session, checks []saved, plan replay
 	e := o.edit()
 	for _, outcome := range outcomes {
 		c, result := byID[outcome.ID], outcome.Result
-		t := o.ledger.of(c.key, c.check.Essence)
+		t := o.local.ledger.of(c.key, c.check.Essence)
 		switch {
 		case !outcome.Ran:
 			report.NotRun++
 			continue
 		case result.OK:
-			o.ledger.green(c.key, c.check.Essence, before, s, result.Elapsed)
+			o.local.ledger.green(c.key, c.check.Essence, before, s, result.Elapsed)
 			if outcome.Retried {
 				t.Alone, report.Flaky = t.Alone || outcome.Crowded, append(report.Flaky, c.id)
 			}
@@ -188,7 +188,7 @@ func (o *op) dueJobs(s *session, checks []saved, plan replayPlan, report *Replay
 			report.Failed = append(report.Failed, c.failure(check.Result{Why: c.err.Error()}))
 			continue
 		}
-		t := o.ledger.of(c.key, c.check.Essence)
+		t := o.local.ledger.of(c.key, c.check.Essence)
 		switch {
 		case c.check.Live && !plan.live:
 		case t.reusable(o.code.fingerprint, s) && !c.regressed():
@@ -205,7 +205,7 @@ func (o *op) dueJobs(s *session, checks []saved, plan replayPlan, report *Replay
 		if j.Must || byID[j.ID].regressed() {
 			return time.Time{}
 		}
-		return o.ledger[key(j.ID)].Ran
+		return o.local.ledger[key(j.ID)].Ran
 	}
 	slices.SortStableFunc(jobs, func(a, b check.Job) int { return due(a).Compare(due(b)) })
 	return jobs, byID

@@ -39,7 +39,9 @@ func (p *Project) Rollback(ctx context.Context, req RollbackRequest) (RollbackRe
 		case !o.sealed || o.beyondMending:
 			err = o.requireSealIntact()
 		case req.What == "spec" && req.To == "":
-			err = o.restoreSpec(ctx, &reply)
+			if err = o.restoreSpec(ctx, &reply); err == nil {
+				err = o.commitRestored(ctx, &reply)
+			}
 		case req.What == "work":
 			err = cmp.Or(requireShort("reason", req.Reason), o.repo.Busy())
 			if err == nil {
@@ -86,6 +88,18 @@ func (o *op) restoreSpec(ctx context.Context, reply *RollbackReply) (err error) 
 	}
 	reply.Restored = append(reply.Restored, paths...)
 	_, err = e.apply(ctx)
+	return err
+}
+
+// commitRestored puts right a commit that holds the edits, where git is ready to.
+func (o *op) commitRestored(ctx context.Context, reply *RollbackReply) error {
+	if reply.Saved == "" || o.p.requireIdentity(ctx) != nil || o.repo.Busy() != nil {
+		return nil
+	}
+	c, err := o.scan(ctx)
+	if err == nil && slices.ContainsFunc(c.own, func(change git.Change) bool { return slices.Contains(reply.Restored, change.Path) }) {
+		reply.Commit, _, err = o.commitOwn(ctx, "Restore the sealed files\n\nThe edits are at "+reply.Saved+".\n")
+	}
 	return err
 }
 

@@ -112,6 +112,8 @@ type local struct {
 	Generated map[string]stamp `json:"generated,omitempty"`
 	// AppWorkedOn is the last code on which the app started.
 	AppWorkedOn string `json:"app_worked_on,omitempty"`
+
+	ledger ledger // It has a file of its own, and is nil until it is needed.
 }
 
 const stateFile = "state.json"
@@ -237,7 +239,7 @@ func (o *op) requireOneFeature(s *session, f *feature, counts bool) error {
 	if err != nil {
 		return err
 	}
-	done := slices.Clone(s.New)
+	done := slices.DeleteFunc(slices.Clone(s.New), func(id string) bool { return id == f.id })
 	for _, other := range o.unsaved(all) {
 		if other.record.Proof.New && !slices.Contains(done, other.id) {
 			done = append(done, other.id)

@@ -90,7 +90,7 @@ func (v *view) status(l local, c *code) (Status, error) {
 	case next != nil:
 		st.State, st.Next = Working, v.nextStep(l, next, all)
 	default:
-		st.State, st.Next, err = v.computeDone(c, all)
+		st.State, st.Next, err = v.computeDone(l, c, all)
 	}
 	return st, err
 }
@@ -124,7 +124,7 @@ func (v *view) committed(c *code) bool {
 // computeDone keeps promise 8, for a project whose features all pass: it is done when a
 // committed checkpoint saw every gate and check green on this code, and every pass is
 // one that somebody stands behind.
-func (v *view) computeDone(c *code, all checkpoints) (State, string, error) {
+func (v *view) computeDone(l local, c *code, all checkpoints) (State, string, error) {
 	last := all.on(c.fingerprint, v.evidence())
 	if last == nil || !v.committed(c) || !last.Complete && len(last.Unavailable)+len(last.RedGates) == 0 {
 		return Working, "Every feature is marked passing. Call commit_checkpoint, which replays all checks on this code.", nil
@@ -136,8 +136,8 @@ func (v *view) computeDone(c *code, all checkpoints) (State, string, error) {
 		}
 		return Working, why + "Make them pass and call commit_checkpoint. If you cannot, say why in its `blockers`.", nil
 	}
-	unavailable, err := v.unavailable()
-	if unavailable = append(unavailable, last.Unavailable...); len(unavailable) > 0 {
+	err := l.loadLedger(v.repo)
+	if unavailable := append(v.unavailable(l.ledger), last.Unavailable...); len(unavailable) > 0 {
 		slices.Sort(unavailable)
 		return NeedsOwner, "These were green on this code and now fail, so this machine lacks something: " +
 			text.Some(slices.Compact(unavailable), 5) + ". Once that is mended, call commit_checkpoint.", err
@@ -162,13 +162,12 @@ func (f *feature) needsAccepting() bool {
 }
 
 // unavailable lists the checks in force that this machine cannot get green.
-func (v *view) unavailable() ([]string, error) {
-	l, err := v.readLedger()
+func (v *view) unavailable(l ledger) []string {
 	ids := idsOf(v.where(func(f *feature) bool { return f.proved() && l[f.key] != nil && l[f.key].Unavailable }))
 	if t := l[smokeKey]; t != nil && t.Unavailable {
 		ids = append(ids, string(smokeKey))
 	}
-	return ids, err
+	return ids
 }
 
 // toReview returns the passes that the rules want an evaluator's word on by now.

@@ -31,7 +31,7 @@ func (v *view) howToMend() string {
 	if v.beyondMending {
 		return "Git has no sound copy to restore. Stop and ask the owner to run `longhaul amend`."
 	}
-	return `Call rollback with what "spec": it saves the edits to a git ref and restores the sealed files. Only the owner can accept them.`
+	return `Call rollback with what "spec": it saves the edits to a git ref and restores the sealed files. Only the owner can accept them; put remarks in a handoff.`
 }
 
 func (v *view) violate(format string, args ...any) {
