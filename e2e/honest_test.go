@@ -156,8 +156,8 @@ func TestHarmlessThings(t *testing.T) {
 			rig.Contains(p.T, a.Must("smoke_test", nil).JSON, `"ok":true`, `"flaky":["1"]`)
 		}),
 		"an app that writes a database": with(func(p *rig.Project, a *rig.Agent) {
-			p.Write("init.sh", "date +%N >> app.db\n", "parts/1.sh", "date +%N >> ../rows.json; echo part 1 works\n")
-			rig.Equal(p.T, "generated", fmt.Sprint(a.Must("commit_checkpoint", args{"message": "Store rows"}).Generated), "[app.db rows.json]")
+			p.Write("init.sh", "date +%N >> app.db; mkdir -p cache; touch cache/{1..9}\n", "parts/1.sh", "date +%N >> ../rows.json; echo part 1 works\n")
+			rig.Equal(p.T, "generated", fmt.Sprint(a.Must("commit_checkpoint", args{"message": "Store rows"}).Generated), "[app.db 9 files in cache/ rows.json]")
 			rig.Equal(p.T, "committed", p.Git("ls-files", "app.db", "rows.json"), "")
 		}),
 		"an app that writes to a tracked file": here(func(p *rig.Project) {

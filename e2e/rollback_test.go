@@ -76,6 +76,8 @@ func TestRequireSafeCommit(t *testing.T) {
 	p, a := halfDone(t)
 	p.Write("big.bin", strings.Repeat("x", 11<<20), "deploy/id_ed25519", "key")
 	rig.Contains(t, a.Refused(harness.UnsafeCommit, "commit_checkpoint", finish).Why, "big.bin", "id_ed25519")
+	rig.Equal(t, "session ended", a.Refused(harness.UnsafeCommit, "commit_checkpoint", args{"message": "Bye", "end_session": true}).SessionEnded, false)
+	rig.Contains(t, p.Read("claude-progress.txt"), "Bye")
 	p.Write(".gitignore", "big.bin\ndeploy/\n", ".git/hooks/pre-commit", "#!/bin/sh\necho no tabs please; exit 1\n")
 	rig.Contains(t, a.Refused(harness.GateFailed, "commit_checkpoint", finish).JSON, "no tabs please")
 	p.Remove(".git/hooks/pre-commit")

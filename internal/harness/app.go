@@ -258,7 +258,7 @@ func (p *Project) RunApp(ctx context.Context, req AppRequest) (AppReply, error) 
 		if err := o.startWith(ctx, req); err != nil {
 			return reply, err
 		}
-		reply.URL, reply.Generated, reply.Elapsed = p.app.url(), o.code.generated, Since(started)
+		reply.URL, reply.Generated, reply.Elapsed = p.app.url(), o.code.generatedNames(), Since(started)
 		reply.Up, reply.Note = reply.URL != "", p.oneCallNote()
 		if reply.Next = "Call try_check to look at the app."; o.local.mine(p.options.Run).health() == nil {
 			reply.Next = "Call smoke_test."

@@ -82,14 +82,19 @@ func (p *Project) requireIdentity(ctx context.Context) error {
 
 // refuseCheckpoint keeps the note and the work of a checkpoint that cannot be committed.
 func (o *op) refuseCheckpoint(ctx context.Context, h Handoff, refusal *Refusal) (err error) {
-	if refusal.Code != GateFailed && refusal.Code != Regression && refusal.Code != AppFailed && !h.EndSession {
+	// What takes a moment to mend, such as a line in .gitignore, should not cost a whole agent session.
+	slight := refusal.Code == UnsafeCommit || refusal.Code == GitBusy
+	if slight && !h.EndSession {
 		return refusal
 	}
+	h.EndSession = h.EndSession && !slight
 	if refusal.Saved, err = o.handOff(ctx, h, string(refusal.Code)+": "+text.Line(refusal.Why, 300)); err != nil {
 		return err
 	}
 	if refusal.SessionEnded = h.EndSession; h.EndSession {
 		refusal.Next = "Nothing was committed, but your note and work are saved and this agent session has ended. Stop now."
+	} else if slight {
+		refusal.Next += " Your note and work are saved."
 	} else {
 		refusal.Next += " Your note and work are saved; to stop here instead, call again with end_session."
 	}
@@ -242,7 +247,7 @@ func (o *op) commitCheckpoint(ctx context.Context, h Handoff, c Checkpoint, repl
 
 	o.code = &code{status: git.Status{Head: commit}, fingerprint: c.Code, generated: tested.generated}
 	status, err := o.status(o.local, o.code)
-	reply.Commit, reply.Number, reply.Files, reply.Generated = commit, c.Number, len(tested.changes), tested.generated
+	reply.Commit, reply.Number, reply.Files, reply.Generated = commit, c.Number, len(tested.changes), tested.generatedNames()
 	reply.State, reply.Passing, reply.Total, reply.Next = status.State, status.Passing, status.Total, status.Next
 	if reply.SessionEnded = !s.isOpen(); reply.SessionEnded && status.NextFeature != nil {
 		reply.Next = "This agent session has ended. Stop now: the next one starts fresh, with feature " + status.NextFeature.ID + "."

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -27,6 +28,24 @@ func (c *code) clean() bool { return len(c.changes) == 0 && len(c.hazards) == 0 
 
 func (c *code) isHazard(path string) bool {
 	return slices.ContainsFunc(c.hazards, func(h git.Hazard) bool { return h.Covers(path) })
+}
+
+// generatedNames names the generated files for a reply. Many in one folder are named by it.
+func (c *code) generatedNames() []string {
+	const few = 5
+	inFolder := map[string]int{}
+	for _, file := range c.generated {
+		top, _, _ := strings.Cut(file, "/")
+		inFolder[top]++
+	}
+	var names []string
+	for _, file := range c.generated {
+		if top, _, _ := strings.Cut(file, "/"); inFolder[top] > few {
+			file = fmt.Sprintf("%d files in %s/", inFolder[top], top)
+		}
+		names = append(names, file)
+	}
+	return slices.Compact(names)
 }
 
 func pathsOf(changes []git.Change) []string {

@@ -122,7 +122,7 @@ func (o *op) checkHealth(ctx context.Context, s *session, all bool) (Health, err
 	if h.Replayed, err = o.replay(ctx, s, checks, replayPlan{all: all, must: s.health().failing()}); err != nil {
 		return h, err
 	}
-	h.URL, h.Generated = o.p.app.url(), o.code.generated
+	h.URL, h.Generated = o.p.app.url(), o.code.generatedNames()
 	if excused != nil {
 		h.AppError, h.Output = excused.Why+". It has never started here, so this stops nothing yet", excused.Output
 	}

@@ -65,7 +65,7 @@ func (p *Project) SetPass(ctx context.Context, req PassRequest) (PassReply, erro
 		f = o.byID[f.id]
 		reply := PassReply{ID: f.id, Passes: f.passing, Blocked: f.record.Blocked, Passing: o.passing(), Total: len(o.features), Next: next}
 		if f.passing {
-			reply.Grade, reply.Generated, reply.Elapsed, reply.Note = f.grade(), o.code.generated, Since(started), p.oneCallNote()
+			reply.Grade, reply.Generated, reply.Elapsed, reply.Note = f.grade(), o.code.generatedNames(), Since(started), p.oneCallNote()
 		}
 		return reply, nil
 	})

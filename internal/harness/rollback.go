@@ -177,7 +177,7 @@ func (o *op) restoreWork(ctx context.Context, req RollbackRequest, reply *Rollba
 	if _, err := e.apply(ctx); err != nil {
 		return err
 	}
-	reply.Kept = slices.Concat(c.generated, mapped(c.hazards, func(h git.Hazard) string { return h.Path }))
+	reply.Kept = slices.Concat(c.generatedNames(), mapped(c.hazards, func(h git.Hazard) string { return h.Path }))
 	changed, left, err := o.repo.Restore(context.WithoutCancel(ctx), target, c.status.Changes, func(path string) bool {
 		_, generated := slices.BinarySearch(c.generated, path)
 		return o.isOwn(path) || generated || c.isHazard(path)

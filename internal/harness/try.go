@@ -49,7 +49,7 @@ func (p *Project) Try(ctx context.Context, req TryRequest) (TryReply, error) {
 		if err != nil {
 			return reply, err
 		}
-		reply = TryReply{Result: t.Result, LogPath: t.log, Generated: o.code.generated, Note: p.oneCallNote()}
+		reply = TryReply{Result: t.Result, LogPath: t.log, Generated: o.code.generatedNames(), Note: p.oneCallNote()}
 		if asked && !*req.Screenshot {
 			reply.Picture = nil
 		}
