@@ -96,6 +96,7 @@ Exit codes: 0 yes, 1 no (refused, failed, tampered), 2 misuse.`,
 		}},
 		{"For the owner:", []*cobra.Command{
 			statusCommand(),
+			reportCommand(),
 			auditCommand(),
 			verifyCommand(),
 			amendCommand(),

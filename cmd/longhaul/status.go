@@ -4,34 +4,43 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"example.com/longhaul/internal/harness"
+	"example.com/longhaul/internal/report"
 	"example.com/longhaul/internal/screen"
 )
 
 func statusCommand() *cobra.Command {
+	var rules bool
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show where the project stands, on one screen",
-		Long:  "Show where the project stands. It runs nothing and writes nothing, and works before adoption.",
-		Args:  cobra.NoArgs,
+		Long: `Show where the project stands: the top of the report, on one screen. It runs nothing and
+writes nothing, and works before adoption. Exit 1 on a violation.
+
+With --rules, show for each agent or model name how often each rule fired, what time it
+cost, and which key in rules.toml switches it.`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return withProject(cmd, func(ctx context.Context, p *harness.Project) error {
-				b, err := p.Brief(ctx, "", "")
-				return answer(cmd, b, len(b.Violations) == 0, err, func(s *screen.Screen) {
-					showCounts(s, b.State, b.Passing, b.Total, b.Grades)
-					showViolations(s, b.Violations)
-					for _, line := range b.ForOwner {
-						s.Printf("  %s", line)
-					}
-					showWarnings(s, b.Warnings)
-					s.Printf("\n%s", b.Next)
+				o, err := p.Overview(ctx)
+				if rules {
+					usage := struct {
+						Agents []*report.Usage `json:"agents"`
+					}{report.Rules(o.Sessions)}
+					return answer(cmd, usage, true, err, func(s *screen.Screen) { report.PrintRules(s, usage.Agents) })
+				}
+				return answer(cmd, o, len(o.Violations) == 0, err, func(s *screen.Screen) {
+					showCounts(s, o.State, o.Passing, o.Total, o.Grades)
+					report.PrintStatus(s, o, time.Now())
 				})
 			})
 		},
 	}
+	cmd.Flags().BoolVar(&rules, "rules", false, "show what each rule caught and cost")
 	jsonFlag(cmd)
 	return cmd
 }
