@@ -143,5 +143,5 @@ func TestDemo(t *testing.T) {
 	t.Parallel()
 	p := rig.New(t)
 	p.Env = []string{"TMPDIR=" + p.Dir}
-	rig.Contains(t, p.MustRun("demo"), "scripted", "refused: spec_tampered", "refused: check_vacuous", "refused: regression", "State: done")
+	rig.Contains(t, p.MustRun("demo"), "scripted", "refused: spec_tampered", "refused: check_vacuous", "refused: regression", "State: done", "report.html")
 }

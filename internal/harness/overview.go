@@ -68,24 +68,25 @@ func (p *Project) Overview(ctx context.Context) (Overview, error) {
 	if err != nil {
 		return Overview{}, err
 	}
-	return v.overview(ctx, l, c)
+	return v.overview(ctx, &l, c)
 }
 
-func (v *view) overview(ctx context.Context, l local, c *code) (o Overview, err error) {
+func (v *view) overview(ctx context.Context, l *local, c *code) (o Overview, err error) {
 	o = Overview{
 		Name: filepath.Base(v.p.Dir), Goal: v.p.goal(), List: v.seal.List, Branch: v.past.branch, Head: v.past.head,
 		Rules: defaultRules().changesTo(v.seal.Rules), Amendments: v.seal.Amendments, Warnings: v.warnings(),
 	}
-	if o.Status, err = v.status(l, c); err != nil || c == nil {
+	if err := l.loadLedger(v.repo); err != nil {
+		return o, err
+	}
+	if o.Status, err = v.status(*l, c); err != nil || c == nil {
 		return o, err
 	}
 	if o.Attention, err = v.attention(); err != nil {
 		return o, err
 	}
-	if o.Unavailable, err = v.unavailable(); err != nil {
-		return o, err
-	}
-	if o.Sessions, err = v.p.sessionsSoFar(l); err != nil {
+	o.Unavailable = v.unavailable(l.ledger)
+	if o.Sessions, err = v.p.sessionsSoFar(*l); err != nil {
 		return o, err
 	}
 	all, err := v.p.checkpoints()
@@ -150,7 +151,7 @@ func (p *Project) Account(ctx context.Context) (a Account, err error) {
 	if err != nil {
 		return a, err
 	}
-	if a.Overview, err = v.overview(ctx, l, c); err != nil {
+	if a.Overview, err = v.overview(ctx, &l, c); err != nil {
 		return a, err
 	}
 	if a.Log = a.Sessions; len(a.Log) == 0 {
@@ -166,8 +167,8 @@ func (p *Project) Account(ctx context.Context) (a Account, err error) {
 	if a.Commits, err = v.commitsOf(ctx, all); err != nil {
 		return a, err
 	}
-	a.Features, err = v.stories(all, a.Commits)
-	return a, err
+	a.Features = v.stories(l.ledger, all, a.Commits)
+	return a, nil
 }
 
 // commitsOf finds each checkpoint's commit by the fingerprint that ends its message.
@@ -193,8 +194,7 @@ func (v *view) commitsOf(ctx context.Context, all checkpoints) (map[time.Time]st
 	return commits, err
 }
 
-func (v *view) stories(all checkpoints, commits map[time.Time]string) ([]Story, error) {
-	timings, err := v.readLedger()
+func (v *view) stories(timings ledger, all checkpoints, commits map[time.Time]string) []Story {
 	var full, complete time.Time
 	taken := map[string][]time.Time{}
 	committed := map[string]time.Time{}
@@ -233,5 +233,5 @@ func (v *view) stories(all checkpoints, commits map[time.Time]string) ([]Story, 
 		}
 		s.Green = slices.MaxFunc(greens, time.Time.Compare)
 		return s
-	}), err
+	})
 }
