@@ -57,6 +57,9 @@ type Server struct {
 	tools    *tools.Set
 	projects *projects
 	calls    atomic.Int64
+	// open ends when the server is closed.
+	open context.Context
+	shut context.CancelFunc
 }
 
 // New returns a server. It starts nothing until a tool is called.
@@ -72,6 +75,7 @@ func New(options Options) (*Server, error) {
 	hooks.AddBeforeCallTool(func(_ context.Context, _ any, req *mcp.CallToolRequest) { tools.TidyArguments(req) })
 	hooks.AddAfterCallTool(rewordValidation)
 	s := &Server{projects: projects, tools: tools.New(projects.find, options.Hold)}
+	s.open, s.shut = context.WithCancel(context.Background())
 	s.mcp = mcpserver.NewMCPServer("longhaul", Version(),
 		mcpserver.WithInstructions(prompts.Instructions()),
 		mcpserver.WithToolCapabilities(false),
@@ -140,6 +144,7 @@ func (s *Server) Call(ctx context.Context, tool string, arguments any) (Reply, e
 
 // Close stops running calls, then the apps and browsers.
 func (s *Server) Close() {
+	s.shut()
 	s.tools.Close()
 	s.projects.close()
 }
