@@ -52,6 +52,7 @@ func serveGuestbook() {
 			Names []string `json:"names"`
 		}{"guestbook", names()})
 	})
+	mux.HandleFunc("GET /complain", func(_ http.ResponseWriter, r *http.Request) { log.Print("trouble with ", r.FormValue("about")) })
 	mux.HandleFunc("POST /sign", func(w http.ResponseWriter, r *http.Request) {
 		if err := os.WriteFile(store, []byte(strings.Join(append(names(), r.FormValue("name")), "\n")), 0o600); err != nil {
 			log.Fatal(err)

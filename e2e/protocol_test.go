@@ -100,11 +100,23 @@ func TestTryCheckShowsThePageAndSavesFlows(t *testing.T) {
 	run := miss.JSON[strings.Index(miss.JSON, "/runs/")+1:]
 	rig.Contains(t, readResource(t, a, "longhaul://"+run[:strings.Index(run, `"`)]), "button:Sing")
 
+	rig.Contains(t, a.Refused(harness.CheckInvalid, "try_check", args{"check": "goto /\nsee {{1}}", "save_as": "greet"}).Next, `"greet sample"`)
 	a.Must("try_check", args{"check": "goto /\nfill textbox:Name {{1}}\nclick button:Sign", "save_as": "sign Ada"})
 	rig.Equal(t, "with the flow", a.Must("try_check", args{"check": "use sign Grace\nsee Grace"}).OK, true)
 	a.Refused(harness.CheckVacuous, "try_check", args{"check": "goto /\ngone Error", "save_as": "smoke"})
 	a.Must("try_check", args{"check": "goto /\nsee Guestbook", "save_as": "smoke"})
 	rig.Contains(t, a.Must("smoke_test", nil).JSON, `"ran":1`)
+}
+
+func TestAFailedCheckShowsWhatTheAppPrintedMeanwhile(t *testing.T) {
+	t.Parallel()
+	p := guestbook(t)
+	p.Write("page.html", bareGuestbook)
+	a := p.Connect()
+	a.Must("try_check", args{"check": "http GET /complain?about=before"})
+	failed := a.Must("try_check", args{"check": "goto /complain?about=now\ntimeout 1s\nsee Guestbook"})
+	rig.Contains(t, failed.JSON, `"app_output":`, "trouble with now")
+	rig.Equal(t, "shows earlier output", strings.Contains(failed.JSON, "before"), false)
 }
 
 func readResource(t *testing.T, a *rig.Agent, uri string) string {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -59,7 +60,7 @@ func shorten(whole []byte, items, length int, note string) []byte {
 		case token.Kind() != '"':
 		case kind == '{' && n%2 == 0:
 			name = token.String()
-		case name == "output":
+		case strings.HasSuffix(name, "output"):
 			token = jsontext.String(text.Tail(token.String(), length))
 		case !slices.Contains(uncut, name) || len(token.String()) > 600:
 			token = jsontext.String(text.Clip(token.String(), length))

@@ -74,6 +74,17 @@ func (l *log) close() {
 	}
 }
 
+// Overhear returns a function that gives the last useful lines that the app has printed
+// since this call, in at most limit bytes.
+func (a *App) Overhear(limit int) func() string {
+	before := a.log.total()
+	return func() string {
+		recent := a.log.recent.String()
+		since := recent[max(int64(len(recent))-(a.log.total()-before), 0):]
+		return usefulLines(proc.StripCodes(since), limit)
+	}
+}
+
 // readEnd is as much of a file's last limit bytes as can be read.
 func readEnd(f *os.File, limit int64) []byte {
 	info, err := f.Stat()

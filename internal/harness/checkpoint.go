@@ -177,7 +177,7 @@ func (o *op) examine(ctx context.Context, tested **code) (reply CheckpointReply,
 	if len(broken) > 0 {
 		s.Health = cmp.Or(s.Health, &health{})
 		s.Health.Failing = failureIDs(broken)
-		refusal := refuse(Regression, "what used to pass now fails: %s", text.Some(failureIDs(broken), 10)).
+		refusal := refuse(Regression, "%s", nowFailing(failureIDs(broken))).
 			then("Mend the code and call again. If the app changed on purpose, call set_feature_pass with a new check and a reason.")
 		refusal.Failed, refusal.Log = broken, replayed.Log
 		return reply, c, refusal

@@ -48,6 +48,9 @@ func (p *Project) Claim(ctx context.Context, id, source string) (ClaimReply, err
 			return reply, err
 		}
 		reply.Feature, reply.Note = o.detail(o.byID[f.id]), p.oneCallNote()
+		if !isBlank(source) && reply.Feature.Check == "" {
+			reply.Feature.Contract = "" // The agent has just sent it.
+		}
 		return reply, nil
 	})
 }

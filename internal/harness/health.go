@@ -42,9 +42,16 @@ func (v *view) ailment(h *health) string {
 		}
 	}
 	if len(failing) > 0 {
-		return "what used to pass now fails: " + text.Some(failing, 10)
+		return nowFailing(failing)
 	}
 	return ""
+}
+
+func nowFailing(ids []string) string {
+	if len(ids) == 1 {
+		return "check " + ids[0] + " used to pass, and now fails"
+	}
+	return "checks " + text.Some(ids, 10) + " used to pass, and now fail"
 }
 
 const mendAdvice = "Mend that first, then call smoke_test. If the app changed on purpose, call set_feature_pass with a new check and a reason " +

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"example.com/longhaul/internal/check"
-	"example.com/longhaul/internal/text"
 )
 
 // PassRequest asks for a feature's state to be changed.
@@ -235,7 +234,7 @@ func (s *session) settle(id string) {
 
 func (o *op) afterProof(s *session, r *Record) string {
 	if regressed := o.regressed(); len(regressed) > 0 {
-		return "Still regressed: " + text.Some(idsOf(regressed), 10) + ". Mend those, then call commit_checkpoint."
+		return "Still regressed: " + named(idsOf(regressed), 10) + ". Mend those, then call commit_checkpoint."
 	}
 	next := "Call commit_checkpoint with a handoff."
 	if len(s.New) == 0 && len(o.workable()) > 0 {

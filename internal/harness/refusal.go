@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"syscall"
 
-	"example.com/longhaul/internal/check"
 	"example.com/longhaul/internal/git"
 )
 
@@ -71,6 +70,7 @@ type Refusal struct {
 	Dialogs    []string  `json:"dialogs,omitempty"`
 	Errors     []string  `json:"errors,omitempty"`
 	Output     string    `json:"output,omitempty"`
+	AppOutput  string    `json:"app_output,omitempty"`
 	Syntax     string    `json:"syntax,omitempty"`
 	Log        string    `json:"log,omitempty"`
 	// Saved is the git ref that holds the work of a refused checkpoint.
@@ -96,9 +96,9 @@ func (r *Refusal) then(format string, args ...any) *Refusal {
 }
 
 // showing adds what a failed check saw.
-func (r *Refusal) showing(result check.Result, log string) *Refusal {
-	r.Line, r.Outline, r.Dialogs, r.Errors = result.Line, result.Outline, result.Dialogs, result.Errors
-	r.Output, r.Log = result.Output, log
+func (r *Refusal) showing(t trial) *Refusal {
+	r.Line, r.Outline, r.Dialogs, r.Errors = t.Line, t.Outline, t.Dialogs, t.Errors
+	r.Output, r.AppOutput, r.Log = t.Output, t.appOutput, t.log
 	return r
 }
 

@@ -228,7 +228,7 @@ func (o *op) logSession(e *edit) {
 // session, each after those that it depends on.
 func (o *op) requireOneFeature(s *session, f *feature, counts bool) error {
 	if waits := o.waitsFor(f); len(waits) > 0 {
-		return refuse(DependencyUnmet, "feature %s depends on %s, not yet passing", f.id, text.Some(waits, 5)).
+		return refuse(DependencyUnmet, "feature %s depends on %s, not yet passing", f.id, named(waits, 5)).
 			then("Call claim_feature with no id for a feature that is ready.")
 	}
 	limit := o.seal.Rules.FeaturesPerSession
@@ -249,7 +249,7 @@ func (o *op) requireOneFeature(s *session, f *feature, counts bool) error {
 		return nil
 	}
 	return refuse(OneFeature, "an agent session may pass %s, and %s passed since the last one ended",
-		text.Count(limit, "new feature"), text.Some(done, 5)).
+		text.Count(limit, "new feature"), named(done, 5)).
 		then("Call commit_checkpoint with a handoff. The next agent session takes feature %s.", f.id)
 }
 

@@ -48,6 +48,8 @@ type trial struct {
 	code string
 	// log is set when the run failed or was looked at.
 	log string
+	// appOutput is what the app printed during a run that failed.
+	appOutput string
 }
 
 // try runs a check on the current code.
@@ -62,6 +64,10 @@ func (o *op) try(ctx context.Context, c *check.Check, options check.Options) (tr
 	}
 	t.code, options.Shots = o.code.fingerprint, newRun(o.repo)
 	tell(ctx, "running the check", 0, 0)
+	overheard := func() string { return "" }
+	if a := o.p.app.current(); a != nil {
+		overheard = a.Overhear(700)
+	}
 	if err := o.watch(ctx, func() error {
 		t.Result = o.p.runner.Run(ctx, c, env, options)
 		return nil
@@ -70,6 +76,9 @@ func (o *op) try(ctx context.Context, c *check.Check, options check.Options) (tr
 	}
 	if t.Unavailable {
 		return t, refuse(Unavailable, "%s", t.Why).then("Install it, or ask the owner to. Checks made of `http` and `run` lines need no browser.")
+	}
+	if !t.OK {
+		t.appOutput = overheard()
 	}
 	if !t.OK || options.Look {
 		t.log = writeLog(options.Shots, logOf("check", t.Result))
@@ -89,7 +98,7 @@ func (o *op) requirePassingCheck(ctx context.Context, c *check.Check) (trial, er
 	t, err := o.try(ctx, c, check.Options{Picture: true})
 	if err == nil && !t.OK {
 		o.local.sawRed(c.Essence, t.code)
-		err = refuse(CheckFailed, "%s", whyFailed(t.Result)).showing(t.Result, t.log).
+		err = refuse(CheckFailed, "%s", whyFailed(t.Result)).showing(t).
 			then("Mend the app, or the check if it is wrong, and call again. If you cannot, call commit_checkpoint with end_session and say why.")
 	}
 	return t, err
@@ -141,7 +150,7 @@ func (o *op) requireSoundCheck(ctx context.Context, c *check.Check, seenRed bool
 	}
 	t, err := o.try(ctx, c, check.Options{})
 	if err == nil && !t.OK {
-		err = refuse(CheckNotRepeatable, "the check passed once, then failed at %s", whyFailed(t.Result)).showing(t.Result, t.log).
+		err = refuse(CheckNotRepeatable, "the check passed once, then failed at %s", whyFailed(t.Result)).showing(t).
 			then("It will be replayed on used data. Put {{unique}} in what it creates, or undo its changes under `cleanup`.")
 	}
 	return err

@@ -105,13 +105,14 @@ func (v *view) nextStep(l local, next *feature, all checkpoints) string {
 	case s.health() == nil:
 		return "Call start_session (or smoke_test) to start the app and check that it still works."
 	case len(unsaved) > 0:
-		return "Call commit_checkpoint: " + text.Some(idsOf(unsaved), 5) + " passed and is not committed yet."
+		return "Call commit_checkpoint, to commit " + named(idsOf(unsaved), 5) + "."
 	case next.passing:
 		return "Feature " + next.id + " was never checked. Call set_feature_pass with a check that covers each of its steps."
 	case s.Claimed == next.id:
 		return "Finish feature " + next.id + ", which is claimed. Then call set_feature_pass with a check that covers each step."
 	}
-	return "Build feature " + next.id + ", looking with try_check. Then call set_feature_pass with a check that covers each step."
+	return "Build feature " + next.id + ", then call set_feature_pass with a check that covers each step. " +
+		"For the best grade, first give that check to claim_feature."
 }
 
 // committed reports whether git has the code and the records. Notes may wait.
@@ -143,7 +144,7 @@ func (v *view) computeDone(l local, c *code, all checkpoints) (State, string, er
 			text.Some(slices.Compact(unavailable), 5) + ". Once that is mended, call commit_checkpoint.", err
 	}
 	if waiting := v.toReview(); len(waiting) > 0 {
-		return Working, fmt.Sprintf("Stop building. An evaluator, in another agent session, must call review_feature on %s.", text.Some(idsOf(waiting), 10)), err
+		return Working, fmt.Sprintf("Stop building. An evaluator, in another agent session, must call review_feature on %s.", named(idsOf(waiting), 10)), err
 	}
 	if unproved := v.where((*feature).needsAccepting); len(unproved) > 0 {
 		return NeedsOwner, "These passes are partial or inherited: " + text.Some(idsOf(unproved), 10) +

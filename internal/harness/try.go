@@ -23,6 +23,7 @@ type TryRequest struct {
 // TryReply tells what a check saw.
 type TryReply struct {
 	check.Result
+	AppOutput string   `json:"app_output,omitempty"`
 	Saved     string   `json:"saved,omitempty"`
 	Generated []string `json:"generated,omitempty"`
 	LogPath   string   `json:"log,omitempty"`
@@ -42,6 +43,9 @@ func (p *Project) Try(ctx context.Context, req TryRequest) (TryReply, error) {
 		}
 		c, err := o.parse(req.Check, saveAs[min(1, len(saveAs)):]...)
 		if err != nil {
+			if len(saveAs) == 1 && strings.Contains(req.Check, "{{1}}") {
+				err = AsRefusal(err).then("Put a sample for each argument after the flow's name, as in save_as %q.", saveAs[0]+" sample")
+			}
 			return reply, err
 		}
 		asked := req.Screenshot != nil
@@ -49,7 +53,7 @@ func (p *Project) Try(ctx context.Context, req TryRequest) (TryReply, error) {
 		if err != nil {
 			return reply, err
 		}
-		reply = TryReply{Result: t.Result, LogPath: t.log, Generated: o.code.generatedNames(), Note: p.oneCallNote()}
+		reply = TryReply{Result: t.Result, AppOutput: t.appOutput, LogPath: t.log, Generated: o.code.generatedNames(), Note: p.oneCallNote()}
 		if asked && !*req.Screenshot {
 			reply.Picture = nil
 		}

@@ -296,6 +296,14 @@ func idsOf(features []*feature) []string {
 	return ids
 }
 
+// named writes ids so that they are not read as counts: "feature 6", "features 2, 6".
+func named(ids []string, most int) string {
+	if len(ids) == 1 {
+		return "feature " + ids[0]
+	}
+	return "features " + text.Some(ids, most)
+}
+
 // where returns the features, in file order, that keep accepts.
 func (v *view) where(keep func(*feature) bool) []*feature {
 	var kept []*feature

@@ -113,7 +113,7 @@ func (v *view) findViolations(ctx context.Context, files stamps) error {
 		}
 	}
 	if len(flipped) > 0 {
-		v.violate("marked passing with no proof: %s", text.Some(flipped, 10))
+		v.violate("marked passing with no proof: %s", named(flipped, 10))
 	}
 	if v.list != nil && (v.list != v.working.list || len(states) > 0) {
 		v.mends[v.seal.List], err = v.list.WithStates(states)
