@@ -26,7 +26,7 @@ func Program() string { return program }
 // puts it on PATH, and runs the tests with a scratch home folder.
 //
 //	func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
-func Main(m *testing.M) int {
+func Main(m interface{ Run() int }) int {
 	dir, err := os.MkdirTemp("", "longhaul-program-")
 	if err == nil {
 		defer os.RemoveAll(dir)
