@@ -1,4 +1,4 @@
-.PHONY: build install demo test lint docs
+.PHONY: build install demo test lint docs bench
 
 # Build bin/longhaul.
 build:
@@ -27,3 +27,10 @@ lint:
 # Regenerate docs/tools.md.
 docs:
 	go test ./server -run TestToolReference -update
+
+# Take the figures of docs/performance.md. Needs Node, and a quiet machine.
+bench:
+	@scripts/setup.sh demo
+	go run ./bench/tools
+	go run ./bench/replay
+	go run ./bench/parallel

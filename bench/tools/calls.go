@@ -1,0 +1,134 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/longhaul/internal/rig"
+)
+
+// samples holds the times of named things, in the order that the names first came.
+type samples struct {
+	names []string
+	times map[string][]time.Duration
+}
+
+func (s *samples) add(name string, took time.Duration) {
+	if s.times == nil {
+		s.times = map[string][]time.Duration{}
+	}
+	if s.times[name] == nil {
+		s.names = append(s.names, name)
+	}
+	s.times[name] = append(s.times[name], took)
+}
+
+func (s *samples) median(name string) time.Duration {
+	sorted := slices.Sorted(slices.Values(s.times[name]))
+	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
+}
+
+func timed(fn func()) time.Duration {
+	start := time.Now()
+	fn()
+	return time.Since(start)
+}
+
+// repeat runs fn as many times as -runs says, or fewer if that would take long.
+func repeat(fn func()) {
+	const enough = 4 * time.Second
+	for n, start := 0, time.Now(); n < *runs && time.Since(start) < enough; n++ {
+		fn()
+	}
+}
+
+// A profile is every tool and command, timed on one project.
+type profile struct {
+	shape
+	stdio, http, call, commands samples
+	// memory is the stdio server's after its calls, and largest is the longest reply.
+	memory, largest int
+}
+
+// measure times a project through stdio and by its commands, and through the other interfaces if all is set.
+func measure(p *project, all bool) *profile {
+	r := &profile{shape: p.shape}
+	s := p.stdio()
+	r.stdio.add("first call", timed(func() { s.call("read_progress", nil) }))
+	repeat(func() { r.round(p, s.call, &r.stdio) })
+	r.memory = s.memory()
+	s.close()
+	if all {
+		s = p.http()
+		r.http.add("first call", timed(func() { s.call("read_progress", nil) }))
+		repeat(func() { r.round(p, s.call, &r.http) })
+		s.close()
+		repeat(func() { r.round(p, p.commandLine, &r.call) })
+	}
+	r.commands.add("init", p.adoption)
+	repeat(func() { r.runCommands(p) })
+	return r
+}
+
+// round calls each tool once: an agent session that builds a feature, and an evaluator's
+// that rejects it, so that the next round finds the project as this one did.
+func (r *profile) round(p *project, call caller, times *samples) {
+	p.rounds++
+	p.shortenReplay()
+	n := p.proven + 1
+	id, source := strconv.Itoa(n), rig.Check(n)
+	do := func(name string, args rig.Args) {
+		tool, _, _ := strings.Cut(name, " ")
+		var reply string
+		times.add(name, timed(func() { reply = call(tool, args) }))
+		r.largest = max(r.largest, len(reply))
+	}
+	do("start_session", rig.Args{"agent": "scripted"})
+	do("read_progress", nil)
+	do("read_progress with a query", rig.Args{"query": "no such words"})
+	do("list_failing_features", nil)
+	do("claim_feature", rig.Args{"id": id})
+	do("run_init", nil)
+	p.edit(n)
+	do("try_check", rig.Args{"check": source})
+	do("set_feature_pass", rig.Pass(n, source))
+	do("commit_checkpoint", rig.Args{"message": "Build part " + id, "next": handoff, "end_session": true})
+	do("smoke_test", nil)
+	do("review_feature", rig.Args{"id": id, "accept": false, "notes": "Build it once more."})
+	p.Break(n)
+	do("rollback", rig.Args{"what": "work"})
+	do("add_features", rig.Args{"features": []rig.Args{{"description": fmt.Sprintf("Extra %d works", p.rounds)}}})
+	do("init_project again", nil)
+}
+
+// edit writes new code for feature n.
+func (p *project) edit(n int) {
+	p.Write(fmt.Sprintf("parts/%d.sh", n), fmt.Sprintf("echo part %d works # %d\n", n, time.Now().UnixNano()))
+}
+
+func (r *profile) runCommands(p *project) {
+	for _, line := range []string{"status", "status --rules", "report", "audit", "audit --history", "amend"} {
+		r.commands.add(line, timed(func() { p.MustRun(strings.Fields(line)...) }))
+	}
+	r.commands.add("verify, one check", timed(func() { p.MustRun("verify", "--shard", fmt.Sprintf("1/%d", max(p.proven, 1))) }))
+}
+
+// checkpointCost times checkpoints in turn with plain commits of the same kind of change.
+func checkpointCost(p *project) (checkpoint, plain time.Duration) {
+	s, n := p.stdio(), p.proven+1
+	defer s.close()
+	var times samples
+	for range 3 * *runs {
+		p.shortenReplay()
+		s.call("start_session", nil)
+		p.edit(n)
+		s.call("set_feature_pass", rig.Pass(n, rig.Check(n)))
+		times.add("checkpoint", timed(func() { s.call("commit_checkpoint", rig.Args{"message": "Build a part", "end_session": true}) }))
+		p.edit(n)
+		times.add("plain", timed(func() { p.Git("add", "-A"); p.Git("commit", "-qm", "Build a part") }))
+	}
+	return times.median("checkpoint"), times.median("plain")
+}
