@@ -104,6 +104,7 @@ Exit codes: 0 yes, 1 no (refused, failed, tampered), 2 misuse.`,
 		{"For agents and hosts:", []*cobra.Command{
 			serveCommand(),
 			callCommand(),
+			hookCommand(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
