@@ -56,10 +56,13 @@ func TestInitThatCannotWorkLeavesTheFolderAlone(t *testing.T) {
 		code       harness.Code
 		want       string
 	}{
-		"broken list":   {[]string{"feature_list.json", "[\n{\"description\": \"a\" \"passes\": false}]"}, nil, harness.ListInvalid, `"line":2`},
-		"several lists": {[]string{"feature_list.json", rig.Features(1), "docs/features.json", rig.Features(2)}, nil, harness.ListInvalid, "docs/features.json"},
-		"broken rules":  {[]string{".longhaul/rules.toml", "\ngate = []"}, nil, harness.BadInput, "line 2"},
-		"no git":        {nil, []string{"PATH=/nowhere"}, harness.Unavailable, "git"},
+		"broken list":    {[]string{"feature_list.json", "[\n{\"description\": \"a\" \"passes\": false}]"}, nil, harness.ListInvalid, `"line":2`},
+		"several lists":  {[]string{"feature_list.json", rig.Features(1), "docs/features.json", rig.Features(2)}, nil, harness.ListInvalid, "docs/features.json"},
+		"not a list":     {[]string{"features.json", `{"dark_mode": true}`}, nil, harness.ListInvalid, "features.json: "},
+		"unusual folder": {[]string{"work/v1/prd.json", rig.Features(1)}, nil, harness.ListInvalid, "work/v1/prd.json"},
+		"broken rules":   {[]string{".longhaul/rules.toml", "\ngate = []"}, nil, harness.BadInput, "line 2"},
+		"quoted number":  {[]string{".longhaul/rules.toml", "# Mine\rmax_attempts\u00a0= '5'"}, nil, harness.BadInput, "line 2: wrong kind of value"},
+		"no git":         {nil, []string{"PATH=/nowhere"}, harness.Unavailable, "git"},
 		"no identity": {nil, []string{"HOME=/nowhere", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=user.useConfigOnly", "GIT_CONFIG_VALUE_0=true"},
 			harness.Unavailable, "user.email"},
 	} {
@@ -71,6 +74,18 @@ func TestInitThatCannotWorkLeavesTheFolderAlone(t *testing.T) {
 			rig.Equal(t, "has .git or a seal", p.Has(".git") || p.Has(".longhaul/seal.json") || p.Has("claude-progress.txt"), false)
 		})
 	}
+}
+
+func TestFilesThatWerePassedOverDoNotStopANewProject(t *testing.T) {
+	t.Parallel()
+	p := rig.New(t)
+	p.Write("features.json", `{"dark_mode": true}`, "old/v1/prd.json", rig.Features(2))
+	a := p.Connect()
+	rig.Contains(t, a.Refused(harness.ListInvalid, "read_progress", nil).Next, "feature_file", "goal")
+	rig.Equal(t, "features", a.Must("init_project", args{"goal": "Start afresh."}).Total, 0)
+	rig.Contains(t, a.Refused(harness.BadInput, "init_project", args{"feature_file": "old/v1/prd.json"}).Next, "amend")
+	rig.Contains(t, amend(p, "y\n", "--new-list", "--list", "old/v1/prd.json"), "old/v1/prd.json")
+	rig.Equal(t, "features", a.Must("read_progress", nil).Total, 2)
 }
 
 func TestWritesNeedInitAndReadsDoNot(t *testing.T) {

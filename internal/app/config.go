@@ -9,10 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"example.com/longhaul/internal/text"
+	"example.com/longhaul/internal/settings"
 )
 
 // Config is .longhaul/app.toml.
@@ -43,7 +42,7 @@ func ParseConfig(data []byte) (Config, error) {
 	}
 	invalid := func(key string, err error) (Config, error) {
 		at, _ := findValue(source, key)
-		return Config{}, fmt.Errorf("app.toml line %d: %s: %w", 1+strings.Count(source[:at.Offset], "\n"), key, err)
+		return Config{}, fmt.Errorf("line %d: %s: %w", 1+strings.Count(source[:at.Offset], "\n"), key, err)
 	}
 	if c.URL != "" {
 		if c.URL, err = cleanURL(c.URL); err != nil {
@@ -90,16 +89,9 @@ func SetConfig(data []byte, start, url string) ([]byte, error) {
 
 func configText(data []byte) (string, error) {
 	if len(data) > maxConfigSize {
-		return "", fmt.Errorf("app.toml is over %d KB: move long commands into init.sh", maxConfigSize>>10)
+		return "", fmt.Errorf("the file is over %d KB: move long commands into init.sh", maxConfigSize>>10)
 	}
-	source, err := unixText(data)
-	return strings.ReplaceAll(source, "\u00a0", " "), err // Text pasted from a web page has no-break spaces.
-}
-
-// unixText is a saved file as UTF-8 with plain line endings.
-func unixText(data []byte) (string, error) {
-	source, err := text.Decode(data)
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source), err
+	return settings.Text(data)
 }
 
 // decodeConfig checks syntax, keys and types. The timeout may be a number or a string.
@@ -110,23 +102,8 @@ func decodeConfig(source string) (c Config, timeout any, err error) {
 		Reloads          bool
 		Timeout          any
 	}
-	err = toml.NewDecoder(strings.NewReader(source)).DisallowUnknownFields().Decode(&file)
-	var unknown *toml.StrictMissingError
-	var broken *toml.DecodeError
-	switch {
-	case errors.As(err, &unknown):
-		first := &unknown.Errors[0]
-		line, _ := first.Position()
-		return c, nil, fmt.Errorf("app.toml line %d: unknown key %q (%s)", line, text.Line(strings.Join(first.Key(), "."), 60), configKeys)
-	case errors.As(err, &broken):
-		line, _ := broken.Position()
-		why := strings.TrimPrefix(broken.Error(), "toml: ")
-		if strings.HasPrefix(why, "cannot decode") { // The rest names Go types.
-			why = "wrong kind of value"
-		}
-		return c, nil, fmt.Errorf("app.toml line %d: %s (%s)", line, text.Line(why, 120), configKeys)
-	case err != nil:
-		return c, nil, fmt.Errorf("app.toml: %s (%s)", text.Line(err.Error(), 120), configKeys)
+	if err := settings.Decode(source, &file); err != nil {
+		return c, nil, fmt.Errorf("%w (%s)", err, configKeys)
 	}
 	return Config{
 		Start: strings.TrimSpace(file.Start), URL: strings.TrimSpace(file.URL), Stop: strings.TrimSpace(file.Stop),

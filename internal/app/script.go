@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"example.com/longhaul/internal/proc"
+	"example.com/longhaul/internal/text"
 )
 
 const maxScriptSize = 1 << 20
@@ -50,7 +51,7 @@ func scriptLaunch(dir, name string) (*launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	source, err := unixText(data)
+	source, err := text.Unix(data)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -137,10 +138,8 @@ func (p *Project) listForHistory(ctx context.Context, repo *git.Repo, given stri
 	if err != nil {
 		return "", err
 	}
-	if lists := spec.Find(p.Dir); v.seal.List == "" && len(lists) > 1 {
-		return "", refuse(ListInvalid, "there are several feature lists: %s", text.Some(lists, 10)).then("Name one with --list.")
-	} else if v.seal.List == "" {
-		return "", refuse(ListInvalid, "found no feature list in %s", p.Dir).then("Name it with --list.")
+	if v.seal.List == "" {
+		return "", cmp.Or(v.requireOneList(false), error(refuse(ListInvalid, "found no feature list in %s", p.Dir).then("Name it with --list.")))
 	}
 	return v.seal.List, nil
 }

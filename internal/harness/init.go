@@ -102,6 +102,10 @@ func (o *op) initAgain(ctx context.Context, req InitRequest, reply *InitReply) (
 	if err := o.requireSealIntact(); err != nil {
 		return err
 	}
+	if path, _ := o.p.projectPath(req.FeatureFile); req.FeatureFile != "" && path != o.seal.List {
+		return refuse(BadInput, "the project is initialized already, with %s as its list", o.seal.List).
+			then("Work on that list. The owner can change to another with `longhaul amend --new-list --list PATH`.")
+	}
 	if len(freshDrafts(o.list, req.Features)) > 0 {
 		return refuse(BadInput, "the project is initialized already, with %s", text.Count(len(o.features), "sealed feature")).
 			then("Call add_features to add more, or start_session to work.")
@@ -144,7 +148,7 @@ func (v *view) planAdoption(ctx context.Context, req InitRequest) (*adoption, er
 			return nil, err
 		}
 		a.seal.List = path
-	} else if err := v.requireOneList(); err != nil {
+	} else if err := v.requireOneList(len(req.Features) > 0 || !isBlank(req.Goal)); err != nil {
 		return nil, err
 	}
 	a.seal.List = cmp.Or(a.seal.List, defaultList)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"example.com/longhaul/internal/text"
+	"example.com/longhaul/internal/settings"
 )
 
 // Review says when an evaluator must accept passes before the project is done.
@@ -44,17 +44,9 @@ func defaultRules() Rules {
 // parseRules reads rules.toml. Keys that it leaves out have their defaults.
 func parseRules(data []byte) (Rules, error) {
 	rules := defaultRules()
-	source, err := text.Decode(data)
+	source, err := settings.Text(data)
 	if err == nil {
-		err = toml.NewDecoder(strings.NewReader(source)).DisallowUnknownFields().Decode(&rules)
-	}
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		return rules, fmt.Errorf("%s line %d: there is no rule %q", RulesPath, line, strings.Join(unknown.Errors[0].Key(), "."))
-	}
-	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := bad.Position()
-		return rules, fmt.Errorf("%s line %d: %w", RulesPath, line, bad)
+		err = settings.Decode(source, &rules)
 	}
 	rules.Review = Review(strings.ToLower(strings.TrimSpace(string(rules.Review))))
 	switch {

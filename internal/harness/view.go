@@ -210,16 +210,25 @@ func (v *view) requireReadableList(ctx context.Context) error {
 	if v.seal.List != "" && v.working.err != nil {
 		return v.brokenList(ctx, v.seal.List, v.working.err)
 	}
-	return v.requireOneList()
+	return v.requireOneList(false)
 }
 
-func (v *view) requireOneList() error {
+// requireOneList refuses to guess which file is the list. A caller that has a new
+// project to start need not explain the files that were passed over.
+func (v *view) requireOneList(starting bool) error {
 	if v.seal.List != "" {
 		return nil
 	}
+	const naming = "Name the list with `feature_file` in init_project, or with --list."
 	if lists := spec.Find(v.p.Dir); len(lists) > 1 {
-		return refuse(ListInvalid, "there are several feature lists: %s", text.Some(lists, 10)).
-			then("Call init_project with `feature_file` set to the one that is meant.")
+		return refuse(ListInvalid, "there are several feature lists: %s", text.Some(lists, 10)).then(naming)
+	}
+	if starting {
+		return nil
+	}
+	if others := spec.PassedOver(v.p.Dir); len(others) > 0 {
+		return refuse(ListInvalid, "found no feature list in the usual places. %s", text.Some(others, 5)).
+			then(naming + " To start a new list, give init_project a goal or features.")
 	}
 	return nil
 }

@@ -23,11 +23,44 @@ var (
 // Find returns the project paths of the files with a usual name in a usual folder, less
 // those that are sound JSON but not feature lists. A broken list is found, to be reported.
 func Find(dir string) []string {
-	return slices.DeleteFunc(Named(dir, usualNames), func(name string) bool {
-		_, err := Read(filepath.Join(dir, name))
-		refusal, ok := errors.AsType[*Error](err)
-		return ok && refusal.NotList
-	})
+	return slices.DeleteFunc(Named(dir, usualNames), func(name string) bool { return notList(dir, name) != nil })
+}
+
+func notList(dir, name string) error {
+	_, err := Read(filepath.Join(dir, name))
+	if refusal, ok := errors.AsType[*Error](err); ok && refusal.NotList {
+		return err
+	}
+	return nil
+}
+
+// PassedOver says what Find left out that someone may take for the list: files in a usual
+// place that are something else, and lists in other folders near the top of the project.
+func PassedOver(dir string) []string {
+	const deepest, mostFolders = 3, 2000
+	var lines []string
+	for _, name := range Named(dir, usualNames) {
+		if err := notList(dir, name); err != nil {
+			lines = append(lines, name+": "+err.Error())
+		}
+	}
+	foreign := []string{".git", ".longhaul", "node_modules", "vendor", "testdata", "fixtures"}
+	folders := []string{"."}
+	for i := 0; i < min(len(folders), mostFolders); i++ {
+		entries, _ := os.ReadDir(filepath.Join(dir, folders[i])) // What cannot be read is no candidate.
+		if i > 0 && slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == ".git" || e.Name() == ".longhaul" }) {
+			continue // Another project.
+		}
+		for _, e := range entries {
+			switch name := path.Join(folders[i], e.Name()); {
+			case e.IsDir() && strings.Count(name, "/") < deepest && !slices.Contains(foreign, e.Name()):
+				folders = append(folders, name)
+			case e.Type().IsRegular() && HasUsualName(name) && notList(dir, name) == nil:
+				lines = append(lines, name+" may be it, in an unusual folder")
+			}
+		}
+	}
+	return lines
 }
 
 // HasUsualName reports whether the file at a slash-separated path is named as lists usually are.

@@ -19,6 +19,12 @@ func Decode(data []byte) (string, error) {
 	return string(out), err
 }
 
+// Unix is Decode, with every line ending made a newline.
+func Unix(data []byte) (string, error) {
+	source, err := Decode(data)
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source), err
+}
+
 // Clip keeps at most limit bytes from the start of s, marking a cut with an ellipsis.
 func Clip(s string, limit int) string {
 	if len(s) <= limit {
