@@ -95,6 +95,8 @@ Exit codes: 0 yes, 1 no (refused, failed, tampered), 2 misuse.`,
 			initCommand(),
 		}},
 		{"For the owner:", []*cobra.Command{
+			runCommand(),
+			noteCommand(),
 			statusCommand(),
 			reportCommand(),
 			auditCommand(),

@@ -17,9 +17,11 @@ import (
 // Briefing is what an agent with no memory needs to get its bearings.
 type Briefing struct {
 	Status
-	List    string `json:"list,omitempty"`
-	Branch  string `json:"branch,omitempty"`
-	Claimed string `json:"claimed,omitempty"`
+	// FromOwner holds the notes that the owner has left for the next agent.
+	FromOwner []string `json:"from_owner,omitempty"`
+	List      string   `json:"list,omitempty"`
+	Branch    string   `json:"branch,omitempty"`
+	Claimed   string   `json:"claimed,omitempty"`
 	// Notes holds entries of the progress file, newest first; Cursor leads to older ones.
 	Notes    []string `json:"notes"`
 	Cursor   string   `json:"cursor,omitempty"`
@@ -64,7 +66,7 @@ func (p *Project) Status(ctx context.Context) (Status, error) {
 }
 
 func (v *view) briefing(ctx context.Context, l local, c *code, query, cursor string, budget int) (Briefing, error) {
-	b := Briefing{List: v.seal.List, Branch: v.past.branch}
+	b := Briefing{List: v.seal.List, Branch: v.past.branch, FromOwner: v.ownerNotes()}
 	if l.Session.isOpen() {
 		b.Claimed = l.Session.Claimed
 	}

@@ -240,7 +240,7 @@ func (o *op) commitCheckpoint(ctx context.Context, h Handoff, c Checkpoint, repl
 		o.local = local{ledger: o.local.ledger}
 		return false, cmp.Or(json.Unmarshal(state, &o.local), o.takeBack(ctx, undo, commit, tested, err))
 	}
-	if err := o.afterCommit(ctx, commit); err != nil {
+	if err := cmp.Or(o.afterCommit(ctx, commit), o.retireReadNotes()); err != nil {
 		return false, err
 	}
 	o.local.ledger.committed(c.Code, commit)
