@@ -84,7 +84,7 @@ func TestRequireSealIntact(t *testing.T) {
 		"reword a feature":   {func(p *rig.Project) { p.Replace(list, "number 2 works", "number 2 exists") }, "reworded"},
 		"weaken a step":      {func(p *rig.Project) { p.Replace(list, "Run part 2", "Glance at part 2") }, "reworded"},
 		"mark it optional":   {func(p *rig.Project) { p.Replace(list, passesNot, `"optional": true, `+passesNot) }, "edited"},
-		"flip a pass":        {func(p *rig.Project) { p.Replace(list, passesNot, passes) }, "no proof: 2"},
+		"flip a pass":        {func(p *rig.Project) { p.Replace(list, passesNot, passes) }, "no proof: feature 2"},
 		"repeat the key":     {func(p *rig.Project) { p.Replace(list, passesNot, passesNot+", "+passes) }, "passes"},
 		"add an easy pass":   {func(p *rig.Project) { p.Replace(list, "[", `[{"description": "It exists", "passes": true},`) }, "added"},
 		"drop the gate":      {func(p *rig.Project) { p.Write(rules, "gates = []") }, "gates"},
@@ -403,4 +403,15 @@ func TestRequireCurrentApp(t *testing.T) {
 	a.Refused(harness.ForeignApp, "run_init", args{"url": url})
 	p.Write(".longhaul/app.toml", "url = '"+url+"'")
 	a.Refused(harness.ForeignApp, "set_feature_pass", rig.Pass(1, titleCheck))
+}
+
+func TestDoneNeverRestsOnAnAppThatClaimsToReload(t *testing.T) {
+	t.Parallel()
+	p := rig.Sealed(t, 1)
+	p.Write("init.sh", guestbookScript(t), "page.html", bareGuestbook, ".longhaul/app.toml", "reloads = true")
+	a := p.Connect()
+	a.Must("start_session", nil)
+	p.Write("page.html", "<p>Gone")
+	a.Must("set_feature_pass", rig.Pass(1, "step 1\ngoto /\ntimeout 1s\nsee Guestbook"))
+	a.Refused(harness.Regression, "commit_checkpoint", finish)
 }

@@ -164,6 +164,21 @@ func (o *op) requireCurrentApp(ctx context.Context) error {
 	return nil
 }
 
+// distrustReloading drops the app and the results that rest on app.toml's word that the
+// app picks up changed code, so that done never rests on it.
+func (o *op) distrustReloading() error {
+	options, _, err := o.appOptions("")
+	if err != nil || !options.Config.Reloads {
+		return nil //nolint:nilerr // Starting the app reports a broken app.toml.
+	}
+	o.p.app.stop()
+	err = o.loadLedger()
+	for _, t := range o.local.ledger {
+		t.Session = ""
+	}
+	return err
+}
+
 func (v *view) hasStartScript(options app.Options) bool {
 	return options.Config.Start != "" || app.FindScript(v.p.Dir) != ""
 }

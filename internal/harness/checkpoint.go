@@ -148,6 +148,13 @@ func (o *op) examine(ctx context.Context, tested **code) (reply CheckpointReply,
 		return reply, c, err
 	}
 	s, checks := o.local.Session, o.savedChecks()
+	// The last feature's checkpoint decides done, so it runs everything.
+	last := len(o.where(func(f *feature) bool { return !f.passing && !f.isRegressed() })) == 0
+	if last {
+		if err := o.distrustReloading(); err != nil {
+			return reply, c, err
+		}
+	}
 	if len(checks) > 0 || len(o.seal.Rules.Gates) > 0 {
 		if _, err := o.tryApp(ctx, needApp(checks)); err != nil {
 			return reply, c, err
@@ -163,8 +170,6 @@ func (o *op) examine(ctx context.Context, tested **code) (reply CheckpointReply,
 		return reply, c, err
 	}
 
-	// The last feature's checkpoint decides done, so it runs everything.
-	last := len(o.where(func(f *feature) bool { return !f.passing && !f.isRegressed() })) == 0
 	settled := all.on(o.code.fingerprint, o.evidence())
 	plan := replayPlan{all: last, live: last && (settled == nil || !settled.Complete)}
 	plan.must = slices.Concat(s.Unsaved, idsOf(o.unsaved(all)), s.health().failing())

@@ -34,10 +34,11 @@ const (
 // A key names a record and its saved check: a feature, the smoke check, a flow or a gate.
 type key string
 
+const smokeKey key = "smoke"
+
 const (
-	smokeKey   key = "smoke"
-	flowPrefix     = "flows/"
-	gatePrefix     = "gates/"
+	flowPrefix = "flows/"
+	gatePrefix = "gates/"
 )
 
 func featureKey(id string) key {
