@@ -93,6 +93,8 @@ Exit codes: 0 yes, 1 no (refused, failed, tampered), 2 misuse.`,
 		{"Set up:", []*cobra.Command{
 			demoCommand(),
 			initCommand(),
+			installCommand(),
+			doctorCommand(),
 		}},
 		{"For the owner:", []*cobra.Command{
 			runCommand(),

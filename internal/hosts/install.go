@@ -1,0 +1,206 @@
+package hosts
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// Plan works out the edits that install longhaul in the host, or that undo that. It writes
+// nothing. If any file cannot be edited, it fails as a whole.
+func (h Host) Plan(project string, undo bool) ([]*Settings, error) {
+	path, err := h.file(project)
+	if err != nil {
+		return nil, err
+	}
+	perm, server, hooks := fs.FileMode(0o600), h.addServer, addHooks
+	if h.Shared() {
+		perm = 0o644
+	}
+	if undo {
+		server, hooks = h.removeServer, removeHooks
+	}
+	servers, err := edit(path, perm, func(s *Settings) error { return server(s, project) })
+	if err != nil || h.hooksFile == "" {
+		return []*Settings{servers}, err
+	}
+	hooked, err := edit(filepath.Join(project, h.hooksFile), perm, hooks)
+	return []*Settings{servers, hooked}, err
+}
+
+func edit(path string, perm fs.FileMode, change func(*Settings) error) (*Settings, error) {
+	s, err := readSettings(path, perm)
+	if err == nil {
+		err = change(s)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use %s: %w", path, err)
+	}
+	s.Emptied = s.isEmptied()
+	return s, nil
+}
+
+// addServer adds longhaul's entry. One that is there may be the user's own work, so it only
+// gains the project, and a path for a program that has moved.
+func (h Host) addServer(s *Settings, project string) (err error) {
+	path, want := []string{h.key, name}, h.entry
+	if want.Command = name; !h.Shared() {
+		if want.Command, err = program(); err != nil {
+			return err
+		}
+	}
+	set := func(verb string, path []string, value any) error {
+		s.note(verb, path, value)
+		return s.doc.set(path, value)
+	}
+	var have entry
+	found, err := s.doc.get(path, &have)
+	if err != nil {
+		return err
+	}
+	if !found {
+		if h.listsRoots {
+			want.Args = slices.Concat(want.Args, []string{"--root", project})
+		}
+		return set("add", path, want)
+	}
+	if have.Command != want.Command && have.isLost() {
+		err = set("set", append(path, "command"), want.Command)
+	}
+	if err == nil && h.listsRoots && have.isLonghaul() && have.rootAt(project) < 0 {
+		err = set("set", append(path, "args"), append(have.Args, "--root", project))
+	}
+	return err
+}
+
+func (h Host) removeServer(s *Settings, project string) error {
+	path := []string{h.key, name}
+	var have entry
+	if found, err := s.doc.get(path, &have); !found {
+		return err
+	}
+	if h.listsRoots {
+		i := have.rootAt(project)
+		if i < 0 {
+			return nil
+		}
+		if rest := slices.Delete(have.Args, i-1, i+1); slices.Contains(rest, "--root") {
+			s.note("set", append(path, "args"), rest)
+			return s.doc.set(append(path, "args"), rest)
+		}
+	}
+	s.note("remove", path, nil)
+	return s.doc.remove(path)
+}
+
+func (e entry) isLonghaul() bool { return programName(e.Command) == name }
+
+// isLost reports whether the entry names a longhaul that is not there.
+func (e entry) isLost() bool {
+	_, err := exec.LookPath(e.Command)
+	return err != nil && e.isLonghaul() && !strings.Contains(e.Command, "$")
+}
+
+// rootAt returns the index of the argument that gives project as a root, or -1.
+func (e entry) rootAt(project string) int {
+	for i := 1; i < len(e.Args); i++ {
+		if e.Args[i-1] == "--root" && (e.Args[i] == project || sameFile(e.Args[i], project)) {
+			return i
+		}
+	}
+	return -1
+}
+
+// hookGroup is an entry under one of Claude Code's events.
+type hookGroup struct {
+	Matcher string        `json:"matcher,omitempty"`
+	Hooks   []hookCommand `json:"hooks"`
+}
+
+type hookCommand struct {
+	Type    string `json:"type"`
+	Command string `json:"command"`
+}
+
+func (c hookCommand) isOurs() bool {
+	return regexp.MustCompile(`(^|[/\\])longhaul(\.exe)?["']? hook$`).MatchString(c.Command)
+}
+
+var hookEvents = []struct{ name, matcher string }{{sessionStart, ""}, {preToolUse, editTools + "|Bash"}, {stop, ""}}
+
+// findHook returns the values that lead to longhaul's hook for an event, or nil.
+func findHook(d *jsonc, event string) ([]*hujson.Value, error) {
+	path := []string{"hooks", event}
+	var groups []hookGroup
+	if _, err := d.get(path, &groups); err != nil {
+		return nil, err
+	}
+	for g, group := range groups {
+		if i := slices.IndexFunc(group.Hooks, hookCommand.isOurs); i >= 0 {
+			chain, err := d.find(path)
+			if err != nil {
+				return nil, err
+			}
+			all := chain[len(path)]
+			if len(group.Hooks) == 1 {
+				return append(chain, all.Find(fmt.Sprintf("/%d", g))), nil
+			}
+			return append(chain, all.Find(fmt.Sprintf("/%d/hooks", g)), all.Find(fmt.Sprintf("/%d/hooks/%d", g, i))), nil
+		}
+	}
+	return nil, nil
+}
+
+func addHooks(s *Settings) error {
+	d := s.doc.(*jsonc)
+	for _, event := range hookEvents {
+		found, err := findHook(d, event.name)
+		if err == nil && found == nil {
+			path, command := []string{"hooks", event.name}, name+" hook"
+			s.note("add", path, command)
+			err = d.push(path, hookGroup{event.matcher, []hookCommand{{"command", command}}})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func removeHooks(s *Settings) error {
+	d := s.doc.(*jsonc)
+	for _, event := range hookEvents {
+		found, err := findHook(d, event.name)
+		for ; found != nil; found, err = findHook(d, event.name) {
+			s.note("remove", []string{"hooks", event.name}, name+" hook")
+			d.cut(found)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// PathAdvice says how to put longhaul on PATH, where shared settings look for it. It is
+// empty if longhaul is there.
+func PathAdvice() string {
+	if _, err := exec.LookPath(name); err == nil {
+		return ""
+	}
+	self, _ := os.Executable() // The advice is still of use without it.
+	if runtime.GOOS == "windows" {
+		return "Add " + filepath.Dir(self) + " to your PATH."
+	}
+	quoted, _ := syntax.Quote(self, syntax.LangBash) // Only a NUL cannot be quoted.
+	return "Link it into a folder on your PATH, as with: sudo ln -s " + quoted + " /usr/local/bin/longhaul"
+}
