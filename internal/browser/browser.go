@@ -85,8 +85,11 @@ func launch(ctx context.Context, path string, extra ...string) (*Browser, error)
 		return nil, err
 	}
 	output := &proc.Tail{Limit: 16 << 10}
-	cmd := exec.Command(path, append(flags(profile), extra...)...)
+	cmd := command(path, append(flags(profile), extra...))
 	cmd.Env, cmd.Stderr, cmd.WaitDelay = proc.Environ(nil), output, time.Second
+	if len(profile) < 60 { // its own temporary files go with the profile, if the path of its socket stays legal
+		cmd.Env = append(cmd.Env, "TMPDIR="+profile)
+	}
 	conn, err := connect(cmd)
 	if err != nil {
 		removeProfile()

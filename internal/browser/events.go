@@ -32,6 +32,8 @@ func (t *Tab) handle(method string, data []byte) {
 		if decode(data, &event) == nil {
 			t.dragged = []byte(event.Data)
 		}
+	case method == "Log.entryAdded":
+		t.handleLog(data)
 	case domain == "Page":
 		t.handlePage(name, data)
 	case domain == "Runtime":
@@ -181,6 +183,25 @@ func (t *Tab) handleRuntime(name string, data []byte) {
 	}
 }
 
+// handleLog takes what the browser itself says of a page: a worker's exception, or why it blocked a request.
+func (t *Tab) handleLog(data []byte) {
+	var event struct {
+		Entry struct {
+			Source string `json:"source"`
+			Level  string `json:"level"`
+			Text   string `json:"text"`
+		} `json:"entry"`
+	}
+	if decode(data, &event) != nil || event.Entry.Level != "error" || event.Entry.Source == "network" {
+		return
+	}
+	if thrown, ok := strings.CutPrefix(event.Entry.Text, "Uncaught "); ok {
+		t.user.visit.fail("uncaught " + thrown + " in a worker")
+	} else {
+		t.user.visit.warn(event.Entry.Text)
+	}
+}
+
 // A pending is a request that has not finished.
 type pending struct {
 	what, kind, frame, loader string
@@ -246,7 +267,8 @@ func (t *Tab) handleNetwork(name string, data []byte) {
 		r, address := t.request(event.ID), event.Request.URL
 		r.what, r.kind, r.frame, r.loader = event.Request.Method+" "+t.shorten(address), event.Type, event.Frame, event.Loader
 		// A worker's script has no loader, and its end is told to the worker. The same request over and over is polling.
-		key := timestamp().ReplaceAllString(r.what, "")
+		path, query, _ := strings.Cut(r.what, "?")
+		key := path + timestamp().ReplaceAllString(query, "")
 		if len(t.repeats) > 5000 {
 			clear(t.repeats)
 		}

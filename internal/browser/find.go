@@ -10,8 +10,8 @@ import (
 	"slices"
 )
 
-// Find gives the path of a browser: the one that LONGHAUL_BROWSER names, else one on PATH or in a usual
-// place. A headless shell comes first, since it takes a fraction of the CPU. The error says what to install.
+// Find gives the path of a browser: the one that LONGHAUL_BROWSER names, else the first that is installed.
+// The error says what to install.
 func Find() (string, error) {
 	if name := os.Getenv("LONGHAUL_BROWSER"); name != "" {
 		path, err := exec.LookPath(name)
@@ -20,16 +20,23 @@ func Find() (string, error) {
 		}
 		return path, nil
 	}
-	for _, name := range candidates() {
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
-		}
+	for path := range Installed {
+		return path, nil
 	}
 	advice := "install Chromium or Google Chrome (on Debian, `sudo apt-get install chromium-headless-shell`; anywhere, `npx playwright install --only-shell chromium`)"
 	if runtime.GOOS != "linux" {
 		advice = "install Google Chrome, Chromium or Microsoft Edge"
 	}
 	return "", errors.New("no browser found: " + advice + ", or set LONGHAUL_BROWSER to its path")
+}
+
+// Installed yields the browsers on PATH and in the usual places. Headless shells come first, since they take a fraction of the CPU.
+func Installed(yield func(path string) bool) {
+	for _, name := range candidates() {
+		if path, err := exec.LookPath(name); err == nil && !yield(path) {
+			return
+		}
+	}
 }
 
 func candidates() []string {

@@ -124,6 +124,14 @@ func (t *Tab) Hover(ctx context.Context, until time.Time, target Target, offset 
 	return err
 }
 
+// Wheel turns the mouse wheel over a target, by pixels: down, or up if negative.
+func (t *Tab) Wheel(ctx context.Context, until time.Time, target Target, by int) error {
+	_, err := t.act(ctx, until, target, action{Verb: "hover"}, func(_ finding, at point) error {
+		return t.input(ctx, move(at), request{"Input.dispatchMouseEvent", params{"type": "mouseWheel", "x": at.X, "y": at.Y, "deltaX": 0, "deltaY": by}})
+	})
+	return err
+}
+
 // Fill replaces the text of a field.
 func (t *Tab) Fill(ctx context.Context, until time.Time, target Target, s string) error {
 	_, err := t.act(ctx, until, target, action{Verb: "fill", Text: s}, func(finding, point) error {
@@ -217,7 +225,7 @@ func (t *Tab) Drag(ctx context.Context, until time.Time, from, to Target, offset
 		if err := t.input(ctx, mouse("mouseMoved", at, "left", 0)); err != nil {
 			return err
 		}
-		if _, err := t.quiet(ctx, true); err != nil {
+		if _, err := t.quiet(ctx, Thorough); err != nil {
 			return err
 		}
 		if t.locked(func() { data = t.dragged }); data == nil {

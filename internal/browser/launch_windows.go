@@ -7,6 +7,8 @@ import (
 	"syscall"
 )
 
+func command(path string, args []string) *exec.Cmd { return exec.Command(path, args...) }
+
 // givePipes hands the browser its ends of the protocol's pipes.
 func givePipes(cmd *exec.Cmd, commands, replies *os.File) {
 	cmd.Args = append(cmd.Args, fmt.Sprintf("--remote-debugging-io-pipes=%d,%d", commands.Fd(), replies.Fd()))

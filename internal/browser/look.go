@@ -1,12 +1,15 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // A query is the argument of the page script's operations on targets.
@@ -15,6 +18,7 @@ type query struct {
 	Property *Property `json:"property,omitempty"`
 	Action   *action   `json:"action,omitempty"`
 	Point    *point    `json:"point,omitempty"`
+	Name     bool      `json:"name,omitempty"`
 }
 
 // A Property is something to read from an element, by the name that `expect` gives it.
@@ -101,6 +105,9 @@ func (t *Tab) Count(ctx context.Context, target Target) (int, error) {
 // A state, such as checked, reads "true" or "false".
 func (t *Tab) Read(ctx context.Context, target Target, p Property) ([]string, error) {
 	found, err := t.findOne(ctx, query{Target: target, Property: &p})
+	if err == nil && p.Name == "pixels" {
+		return t.pixels(ctx, target, found)
+	}
 	if err != nil || len(found.Values) > 0 {
 		return found.Values, err
 	}
@@ -136,15 +143,24 @@ func (t *Tab) Text(ctx context.Context) (Text, error) {
 	return all, err
 }
 
+// Squeeze spells a text as the page script does: single spaces, composed accents, and no soft hyphens.
+func Squeeze(s string) string {
+	s = strings.NewReplacer("\u00ad", "", "\u200b", " ").Replace(strings.ToValidUTF8(s, "\uFFFD"))
+	return strings.Join(strings.Fields(norm.NFC.String(s)), " ")
+}
+
 // Has reports whether a phrase is in the text, whatever the spacing. A number in it must be the whole number.
-func (text Text) Has(phrase string) bool {
-	runes := []rune(strings.Join(strings.Fields(strings.ToValidUTF8(phrase, "\uFFFD")), " "))
+// With startsWord it must not begin inside a word, as "saved" does in "unsaved".
+func (text Text) Has(phrase string, startsWord bool) bool {
+	runes := []rune(Squeeze(phrase))
 	if len(runes) == 0 {
 		return false
 	}
 	var pattern strings.Builder
 	if unicode.IsDigit(runes[0]) {
 		pattern.WriteString(`(?:^|[^\d.,]|(?:^|\D)[.,])`)
+	} else if startsWord && unicode.In(runes[0], unicode.Latin, unicode.Cyrillic, unicode.Greek) {
+		pattern.WriteString(`(?:^|[^\p{Latin}\p{Cyrillic}\p{Greek}])`)
 	}
 	for i, r := range runes {
 		switch {
@@ -158,7 +174,7 @@ func (text Text) Has(phrase string) bool {
 		}
 	}
 	if unicode.IsDigit(runes[len(runes)-1]) {
-		pattern.WriteString(`(?:$|\D)`)
+		pattern.WriteString(`(?:[.,]00?)?(?:$|[^\d.,]|[.,](?:$|\D))`)
 	}
 	found, err := regexp.Compile(pattern.String())
 	return err == nil && slices.ContainsFunc(text, found.MatchString)
@@ -195,23 +211,26 @@ func (t *Tab) ClearClipboard(ctx context.Context) error {
 // Overflow says what makes the page wider than its window, or gives "".
 func (t *Tab) Overflow(ctx context.Context) (string, error) { return t.ask(ctx, "overflow") }
 
-// Outline lists what is on the page. Each entry begins with a target.
+// Outline lists what is on the page, with each frame's entries after its own. Each entry begins with a target.
 func (t *Tab) Outline(ctx context.Context) ([]string, error) {
 	var all []string
+	scopes := map[*frame]string{}
 	err := t.eachFrame(ctx, nil, func(f *frame, _ Target) error {
 		var lines []string
-		err := t.run(ctx, f, "outline", nil, &lines)
-		all = append(all, lines...)
+		if err := t.run(ctx, f, "outline", nil, &lines); err != nil || f == nil {
+			all = append(all, lines...)
+			return err
+		}
+		door, err := t.enter(ctx, f, query{Name: true})
+		own := scopes[f.parent] + door.Name
+		scopes[f] = own + ">>"
+		for i, line := range lines {
+			if !strings.HasPrefix(line, "…") {
+				lines[i] = scopes[f] + line
+			}
+		}
+		all = slices.Insert(all, cmp.Or(slices.Index(all, own)+1, len(all)), lines...)
 		return err
 	})
 	return all, err
-}
-
-// Picture is a JPEG of the window.
-func (t *Tab) Picture(ctx context.Context) ([]byte, error) {
-	var shot struct {
-		Data []byte `json:"data"`
-	}
-	err := t.call(ctx, request{"Page.captureScreenshot", params{"format": "jpeg", "quality": 70}}, &shot)
-	return shot.Data, err
 }

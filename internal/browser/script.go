@@ -88,6 +88,7 @@ func (t *Tab) childFrames() (frames []*frame) {
 // A doorway is a frame as the document around it sees it.
 type doorway struct {
 	Shown   bool    `json:"shown"`
+	Name    string  `json:"name"` // its target, if asked for
 	Used    int     `json:"used"` // how many parts of the target lead to the frame
 	X       float64 `json:"x"`
 	Y       float64 `json:"y"`

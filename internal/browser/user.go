@@ -15,6 +15,9 @@ import (
 
 const maxTabs = 20
 
+// unlessBlank spares the page script for the blank document that every tab starts with.
+const unlessBlank = `if (location.href !== "about:blank") `
+
 // A User is a fresh browser context: cookies, storage and tabs that no other user shares.
 // One goroutine drives it.
 type User struct {
@@ -101,8 +104,11 @@ func (u *User) Tab(ctx context.Context, n int, until time.Time) (*Tab, error) {
 func (u *User) adopt(session, id string, popup bool) {
 	b := u.browser
 	if len(u.tabs) >= maxTabs {
-		b.send(nil, request{"Target.closeTarget", params{"targetId": id}}, nil)
-		u.visit.fail(fmt.Sprintf("the page opened more than %d tabs", maxTabs))
+		// It is left waiting, which stops the script that opened it.
+		for _, t := range u.tabs {
+			t.end(fmt.Errorf("the page opened more than %d tabs", maxTabs))
+		}
+		u.wake()
 		return
 	}
 	t := &Tab{user: u, session: session, id: id, popup: popup, opened: time.Now(), requests: map[string]*pending{}, repeats: map[string]int{}}
@@ -112,8 +118,9 @@ func (u *User) adopt(session, id string, popup bool) {
 	for _, r := range slices.Concat([]request{
 		{method: "Page.enable"},
 		{method: "Runtime.enable"},
+		{method: "Log.enable"},
 		{"Network.enable", params{"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}},
-		{"Page.addScriptToEvaluateOnNewDocument", params{"source": pageScript(), "runImmediately": popup}},
+		{"Page.addScriptToEvaluateOnNewDocument", params{"source": unlessBlank + pageScript(), "runImmediately": popup}},
 		{"Emulation.setFocusEmulationEnabled", params{"enabled": true}},
 		u.visit.interception(),
 	}, u.settings, []request{{method: "Runtime.runIfWaitingForDebugger"}}) {

@@ -69,6 +69,8 @@ func (r *run) input(ctx context.Context, until time.Time, c *command) error {
 		return tab.Click(ctx, until, target, offset, "right", 1)
 	case "hover":
 		return tab.Hover(ctx, until, target, offset)
+	case "wheel":
+		return tab.Wheel(ctx, until, target, c.number(0))
 	case "fill":
 		return tab.Fill(ctx, until, target, c.args[0])
 	case "select":
@@ -160,8 +162,7 @@ func (r *run) shot(ctx context.Context, until time.Time, name string) error {
 	if r.options.Shots == "" {
 		return nil
 	}
-	var notYet *browser.NotYet
-	if err := r.person.tab.Settle(ctx, until); err != nil && !errors.As(err, &notYet) {
+	if err := r.person.tab.Pause(ctx, until, browser.Thorough); err != nil {
 		return err
 	}
 	picture, err := r.person.tab.Picture(ctx)

@@ -8,7 +8,9 @@ import (
 	"time"
 )
 
-// Guide is the language reference, in Markdown.
+//go:generate cp guide.md ../../docs/checks.md
+
+// Guide is the language reference, in Markdown. docs/checks.md is generated from it.
 //
 //go:embed guide.md
 var Guide string
@@ -98,4 +100,6 @@ type Result struct {
 	Shots       []string      `json:"-"` // files written
 	Log         string        `json:"-"` // longer detail, up to 64 KB
 	Elapsed     time.Duration `json:"-"`
+
+	browserLost bool
 }

@@ -45,6 +45,8 @@ func actions(verb string) (forms []string, usage string) {
 	switch verb {
 	case "click", "dblclick", "rightclick", "hover":
 		return []string{"T", "T N N"}, "T [X Y]"
+	case "wheel":
+		return []string{"T N"}, "T PIXELS"
 	case "check", "uncheck":
 		return []string{"T"}, "T"
 	case "goto":
@@ -103,7 +105,7 @@ var subjectKinds = sync.OnceValue(func() map[string]subjectKind {
 
 const (
 	states     = "visible|hidden|checked|unchecked|enabled|disabled|focused|invalid|inview|loaded"
-	properties = "text|value|count|width|height|left|top"
+	properties = "text|value|count|width|height|left|top|pixels"
 )
 
 func oneOf(word, choices string) bool { return slices.Contains(strings.Split(choices, "|"), word) }
@@ -345,6 +347,9 @@ func (c *command) parseMatch(words []string, op, usage string) error {
 	}
 	if oneOf(c.verb, "see|gone") && !oneOf(c.match.op, "has|matches") {
 		return fmt.Errorf("`%s` takes TEXT or `matches REGEX`; compare an element's text with `expect T text`", c.verb)
+	}
+	if want := c.match.want; c.subject.name == "pixels" && (!oneOf(c.match.op, "=|!=") || want == "" || placeholder().FindString(want) != want || oneOf(want, "{{unique}}|{{url}}|{{{{")) {
+		return errors.New("pixels are compared, by = or !=, with what `save NAME from T pixels` kept")
 	}
 	return c.match.validate(oneOf(c.subject.name, "count|width|height|left|top|status|exit"))
 }

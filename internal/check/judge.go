@@ -19,12 +19,34 @@ import (
 // settles reports whether a command could be satisfied by a page that has not caught up yet.
 func (c *command) settles() bool {
 	switch {
-	case c.verb == "save", oneOf(c.verb, "gone|url|fits"), oneOf(c.subject.name, "hidden|unchecked|count"):
+	case c.verb == "save", oneOf(c.verb, "gone|url|fits"), oneOf(c.subject.name, "hidden|unchecked|count|pixels"):
 		return true
 	case c.verb == "downloaded", c.verb == "alerted":
 		return false
 	}
 	return c.match.negative()
+}
+
+// ready waits until the page can take an action. It then notes which of the assertions that follow hold already:
+// those say that the action changes nothing, so they must not be judged before it has had its effect.
+func (r *run) ready(ctx context.Context, until time.Time, c *command, following []command) error {
+	tab := r.person.tab
+	// Keys go wherever the focus is, and a dialog or a list often takes it a moment after it opens. Keys in a row may be a shortcut.
+	if oneOf(c.verb, "press|type") && len(c.targets) == 0 && (c.verb != "press" || r.lastVerb != "press") {
+		if err := tab.Pause(ctx, time.Now().Add(2*time.Second), browser.Brief); err != nil {
+			return err
+		}
+	}
+	if err := tab.Ready(ctx, until); err != nil || oneOf(c.verb, "reload|shot") {
+		return err
+	}
+	for i := 0; i < len(following) && following[i].asserts() && following[i].needs() == "goto"; i++ {
+		if next, err := r.expand(&following[i]); err == nil && !next.settles() && !oneOf(next.verb, "alerted|downloaded|clipboard") && r.tryPage(ctx, next) == nil {
+			r.heldBefore = &following[i]
+			break
+		}
+	}
+	return nil
 }
 
 // judgePage waits until an assertion about the browser holds, or a value is there to save.
@@ -104,7 +126,7 @@ func (r *run) readPage(ctx context.Context, c *command) (values []string, err er
 		return []string{strconv.Itoa(n)}, err
 	default:
 		if c.subject.name == "text" && c.match.op != "matches" {
-			c.match.want = strings.Join(strings.Fields(c.match.want), " ")
+			c.match.want = browser.Squeeze(c.match.want)
 		}
 		return tab.Read(ctx, c.targets[0], browser.Property{Name: c.subject.name, Arg: c.subject.arg, Want: c.match.want})
 	}
@@ -130,6 +152,9 @@ func (r *run) conclude(c *command, values []string, holds func(string) bool) err
 		ok = !slices.ContainsFunc(values, func(value string) bool { return !holds(value) })
 	case c.match.ordered(), c.verb == "save": // another spelling may run two numbers together
 		ok = holds(values[0])
+	}
+	if !ok && c.subject.name == "pixels" {
+		return fmt.Errorf("%s looks %s when it was saved", c.targets[0], map[string]string{"=": "other than", "!=": "just as"}[c.match.op])
 	}
 	if !ok {
 		what := strings.TrimSpace(c.subject.name + " " + c.subject.arg)
@@ -166,7 +191,7 @@ func (r *run) tryText(ctx context.Context, c *command) error {
 	if err != nil {
 		return err
 	}
-	shown := c.match.op == "has" && page.Has(c.match.want) || c.match.op == "matches" && slices.ContainsFunc(page.Plain(), c.match.holds)
+	shown := c.match.op == "has" && page.Has(c.match.want, c.verb == "see") || c.match.op == "matches" && slices.ContainsFunc(page.Plain(), c.match.holds)
 	what := strconv.Quote(text.Clip(c.match.want, 120))
 	if c.match.op == "matches" {
 		what = "text that matches " + text.Line(c.match.want, 120)

@@ -1,24 +1,64 @@
 package check
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"example.com/longhaul/internal/browser"
 )
 
-// shared saves each test the start of a browser. LONGHAUL_BROWSER chooses which.
-var shared = NewRunner()
+var (
+	// runners has one for a headless shell and one for a full browser, or for whichever this machine has.
+	runners = map[string]*Runner{}
+	// shared is the fastest of them, for tests in which the browser's kind plays no part.
+	shared *Runner
+)
 
 func TestMain(m *testing.M) {
-	defer shared.Close()
+	paths := slices.Collect(browser.Installed)
+	if len(paths) == 0 || os.Getenv("LONGHAUL_BROWSER") != "" {
+		path, err := browser.Find()
+		if err != nil {
+			log.Fatal(err)
+		}
+		paths = []string{path}
+	}
+	for _, path := range paths {
+		kind := "full"
+		if strings.Contains(filepath.Base(path), "headless") {
+			kind = "shell"
+		}
+		if runners[kind] == nil {
+			runners[kind] = NewRunner()
+			runners[kind].find = func() (string, error) { return path, nil }
+			defer runners[kind].Close()
+			shared = cmp.Or(shared, runners[kind])
+		}
+	}
 	m.Run()
+}
+
+// onEachBrowser runs a test once for each kind of browser.
+func onEachBrowser(t *testing.T, test func(*testing.T, *Runner)) {
+	t.Parallel()
+	for kind, r := range runners {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			test(t, r)
+		})
+	}
 }
 
 // serve starts an app with the given page at / and at any path that it has no other use for.
@@ -49,6 +89,14 @@ func serve(t *testing.T, page string) Env {
 		}
 		fmt.Fprint(w, q.Get("text"))
 	})
+	// /stream sends its headers at once, as a streamed page does, and its text later.
+	mux.HandleFunc("/stream", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("Content-Type", "text/x-component")
+		_ = http.NewResponseController(w).Flush()
+		time.Sleep(700 * time.Millisecond)
+		fmt.Fprint(w, r.FormValue("text"))
+	})
 	mux.HandleFunc("/echo", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		w.Header().Set("X-Type", r.Header.Get("Content-Type"))
@@ -74,7 +122,7 @@ func parse(t *testing.T, source string) *Check {
 // with "!" must be the one that fails, and why must be in the explanation.
 type scenario struct{ name, page, check, why string }
 
-func (s scenario) run(t *testing.T, env Env) Result {
+func (s scenario) run(t *testing.T, r *Runner, env Env) {
 	t.Helper()
 	var lines []string
 	failing := 0
@@ -87,21 +135,24 @@ func (s scenario) run(t *testing.T, env Env) Result {
 			failing = len(lines)
 		}
 	}
-	result := shared.Run(t.Context(), parse(t, strings.Join(lines, "\n")), env, Options{})
+	result := r.Run(t.Context(), parse(t, strings.Join(lines, "\n")), env, Options{})
 	if result.OK != (failing == 0) || result.Line != failing || !strings.Contains(result.Why, s.why) {
 		t.Errorf("want line %d to fail with %q, got %s\n%s", failing, s.why, toJSON(result), result.Log)
 	}
-	return result
 }
 
-func runAll(t *testing.T, scenarios []scenario) {
-	t.Parallel()
+func runOn(t *testing.T, r *Runner, scenarios []scenario) {
 	for _, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
-			s.run(t, serve(t, s.page))
+			s.run(t, r, serve(t, s.page))
 		})
 	}
+}
+
+// runAll runs scenarios in each kind of browser.
+func runAll(t *testing.T, scenarios []scenario) {
+	onEachBrowser(t, func(t *testing.T, r *Runner) { runOn(t, r, scenarios) })
 }
 
 func toJSON(result Result) string {

@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 
 	"example.com/longhaul/internal/text"
 )
@@ -115,28 +113,37 @@ func numberIn(s string) (float64, bool) {
 	return n, err == nil
 }
 
-// contains is strings.Contains, but never finds "1 item" in "11 items".
+// contains is strings.Contains, but never finds "1 item" in "11 items", nor "5" in "5.99".
 func contains(s, want string) bool {
 	if want == "" {
 		return false
 	}
-	first, _ := utf8.DecodeRuneInString(want)
-	last, _ := utf8.DecodeLastRuneInString(want)
-	return containsBetween(s, want, func(before, after rune) bool {
-		return (!unicode.IsDigit(first) || !unicode.IsDigit(before)) && (!unicode.IsDigit(last) || !unicode.IsDigit(after))
+	return containsBetween(s, want, func(before, after string) bool {
+		if fraction, ok := strings.CutPrefix(after, "."); ok {
+			after = strings.TrimLeft(fraction, "0")
+		}
+		splitsStart := digitAt(want, 0) && digitAt(strings.TrimSuffix(before, "."), -1)
+		splitsEnd := digitAt(want, -1) && digitAt(after, 0)
+		return !splitsStart && !splitsEnd
 	})
 }
 
-// containsBetween reports whether want occurs in s between neighbours that fit.
-func containsBetween(s, want string, fit func(before, after rune) bool) bool {
+// digitAt reports whether s has a digit at i, which counts from the end if negative.
+func digitAt(s string, i int) bool {
+	if i < 0 {
+		i += len(s)
+	}
+	return i >= 0 && i < len(s) && '0' <= s[i] && s[i] <= '9'
+}
+
+// containsBetween reports whether want occurs in s between texts that fit.
+func containsBetween(s, want string, fit func(before, after string) bool) bool {
 	for from := 0; from <= len(s); {
 		i := strings.Index(s[from:], want)
 		if i < 0 {
 			break
 		}
-		before, _ := utf8.DecodeLastRuneInString(s[:from+i])
-		after, _ := utf8.DecodeRuneInString(s[from+i+len(want):])
-		if fit(before, after) {
+		if fit(s[:from+i], s[from+i+len(want):]) {
 			return true
 		}
 		from += i + 1
@@ -156,7 +163,7 @@ func at(address, want string) bool {
 	if want == "/" {
 		return u.Path == "/" && (route == "/" || !strings.HasPrefix(route, "/"))
 	}
-	return containsBetween(u.Path+"#"+route+"#"+u.EscapedPath()+"#", want, func(_, after rune) bool {
-		return strings.HasSuffix(want, "/") || strings.ContainsRune("/#.", after)
+	return containsBetween(u.Path+"#"+route+"#"+u.EscapedPath()+"#", want, func(_, after string) bool {
+		return strings.HasSuffix(want, "/") || strings.IndexAny(after, "/#.") == 0
 	})
 }

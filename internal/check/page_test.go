@@ -102,7 +102,7 @@ func TestBrowserCommands(t *testing.T) {
 			`goto / ; hover text:Here ; dblclick text:Here ; rightclick text:Here ; click canvas 30 20 ; press Ctrl+K ; see matches "^.*over dbl menu (29|30),(19|20) palette$"
 			press Shift+Tab ; click textbox:I ; press Control+a ; press x ; expect textbox:I value x`, ""},
 		{"dialogs", `<button onclick="alert('Hi'); o.append(confirm('Sure?'), prompt('Name?', 'anon'))">Go</button><p id=o>`,
-			`goto / ; click button:Go ; alerted Hi ; see trueanon ; dialog dismiss ; click button:Go ; see falsenull ; dialog accept Ada ; click button:Go ; see trueAda
+			`goto / ; click button:Go ; alerted Hi ; see trueanon ; dialog dismiss ; click button:Go ; see trueanonfalsenull ; dialog accept Ada ; click button:Go ; see trueanonfalsenulltrueAda
 			alerted Hi ; alerted Hi ; !alerted Hi`, `prompt "Name?" (accepted)`},
 		{"native drag", `<p draggable=true ondragstart="event.dataTransfer.setData('text', 'card')">Card</p>
 			<div style="margin-top:99px" ondragover="return false" ondrop="this.append(' got ' + event.dataTransfer.getData('text'))">Done</div>`,
@@ -131,7 +131,7 @@ func TestBrowserCommands(t *testing.T) {
 		{"clipboard", `<button onclick="navigator.clipboard.writeText('copied')">Copy</button><input aria-label=I>`,
 			`goto / ; clipboard = "" ; click button:Copy ; clipboard copied ; click textbox:I ; press Control+v ; expect textbox:I value copied`, ""},
 		{"stubs", `<button onclick="o.append('Loading'); fetch('/say?text=real').then(async r => o.textContent = r.status + await r.text())">Go</button><p id=o>`,
-			`stub GET /say 503 down ; goto / ; click button:Go ; see 503down ; stub GET /say hold ; click button:Go ; gone real ; see Loading ; stub GET /say off ; see 200real`, ""},
+			`stub GET /say 503 down ; goto / ; click button:Go ; see 503down ; stub GET /say hold ; click button:Go ; gone real ; see downLoading ; stub GET /say off ; see 200real`, ""},
 		{"unused stub", `Hi`, `timeout 5s ; !stub GET /* 500 Hello ; goto / ; see Hi ; gone Hello`, "never made this request"},
 		{"stubbed success", `Hi`, `goto / ; !stub GET {{url}}/api 200 []`, "not succeed"},
 		{"cookies are shared with http", `<body><script>document.body.append(document.cookie); document.cookie = 'b=2'</script>`,

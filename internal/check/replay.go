@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 )
@@ -22,8 +23,9 @@ type Outcome struct {
 	ID      string
 	Ran     bool
 	Result  Result
-	Retried bool // it failed at first, and Result is the second try, made alone
-	Crowded bool // the first try ran beside others
+	Retried bool   // it failed at first, and Result is the second try, made alone
+	First   Result // the try that failed, if Retried
+	Crowded bool   // the first try ran beside others, and was not cut short by the browser's death
 }
 
 // ReplayOptions tune a replay.
@@ -36,7 +38,7 @@ type ReplayOptions struct {
 
 // Replay runs jobs side by side, taking them in order, and gives each that fails a second try alone.
 // Outcomes are in the order of jobs. A job that the budget leaves out, or that ctx cuts short, has Ran false.
-// The first job always runs, so that a check longer than the budget still gets its turn.
+// The first job that is not a must always runs too, so that a check longer than the budget still gets its turn.
 func (r *Runner) Replay(ctx context.Context, jobs []Job, env Env, o ReplayOptions) []Outcome {
 	if o.Workers <= 0 {
 		o.Workers = min(3*runtime.GOMAXPROCS(0), 16)
@@ -76,10 +78,11 @@ func (p *replay) firstTries(ctx context.Context) {
 	var alone, crowd []int
 	var running sync.WaitGroup
 	slots := make(chan struct{}, p.options.Workers)
+	oldest := slices.IndexFunc(p.jobs, func(job Job) bool { return !job.Must })
 	for i, job := range p.jobs {
 		slots <- struct{}{}
 		switch budget := p.options.Budget; {
-		case ctx.Err() != nil, i > 0 && !job.Must && budget > 0 && time.Since(start)+booked+job.Estimate > budget:
+		case ctx.Err() != nil, i > oldest && !job.Must && budget > 0 && time.Since(start)+booked+job.Estimate > budget:
 			p.progress()
 			<-slots
 		case job.Alone || job.Check.Alone:
@@ -98,7 +101,7 @@ func (p *replay) firstTries(ctx context.Context) {
 	}
 	running.Wait()
 	for _, i := range crowd {
-		p.outcomes[i].Crowded = len(crowd) > 1 && p.options.Workers > 1
+		p.outcomes[i].Crowded = len(crowd) > 1 && p.options.Workers > 1 && !p.outcomes[i].Result.browserLost
 	}
 	// From here on one check runs at a time, and each sees the address that the last restart gave.
 	if restart := p.env.Restart; restart != nil {
@@ -145,7 +148,7 @@ func (p *replay) secondTry(ctx context.Context, i int) {
 		result.Errors = append([]string{"reset failed: " + resetErr.Error()}, result.Errors...)
 		result.fit()
 	}
-	outcome.Result, outcome.Retried = result, true
+	outcome.First, outcome.Result, outcome.Retried = outcome.Result, result, true
 }
 
 func (p *replay) progress() {

@@ -47,6 +47,8 @@ type run struct {
 	// output is of the latest run or http line.
 	output           string
 	fault            string // a 5xx answer to an http line
+	lastVerb         string
+	heldBefore       *command // an assertion that held even before the last action
 	dialogsSeen      int
 	clipboardCleared bool
 	hung             bool
@@ -156,7 +158,8 @@ func (r *run) lines(ctx context.Context, commands []command) (failed *command, e
 	defer cancel()
 	for i := range commands {
 		c, start := &commands[i], time.Now()
-		err := r.line(ctx, c)
+		err := r.line(ctx, c, commands[i+1:])
+		r.lastVerb = c.verb
 		// An error in the app explains a line that failed after it better than the line's own complaint.
 		if fault := r.firstFault(); fault != nil && err != nil {
 			err = fmt.Errorf("%w. Also, %w", err, fault)
@@ -221,8 +224,8 @@ func (r *run) drain(ctx context.Context, limit time.Duration) error {
 	return r.onPage(ctx, limit, r.visit.Drain)
 }
 
-// line runs one command.
-func (r *run) line(ctx context.Context, written *command) error {
+// line runs one command, given those that follow it.
+func (r *run) line(ctx context.Context, written *command, following []command) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -257,10 +260,16 @@ func (r *run) line(ctx context.Context, written *command) error {
 		return err
 	}
 	// Waiting for the page takes nothing from the wait for an element.
-	if c.needs() == "goto" && !c.asserts() {
-		if err := r.onPage(ctx, max(limit, defaultWait), r.person.tab.Ready); err != nil {
-			return err
+	if err := r.onPage(ctx, max(limit, defaultWait), func(ctx context.Context, until time.Time) error {
+		switch {
+		case written == r.heldBefore:
+			return r.person.tab.Pause(ctx, until, browser.Brief)
+		case c.needs() == "goto" && !c.asserts() && c.verb != "save":
+			return r.ready(ctx, until, c, following)
 		}
+		return nil
+	}); err != nil {
+		return err
 	}
 	return r.onPage(ctx, limit, func(ctx context.Context, until time.Time) error {
 		if c.asserts() || c.verb == "save" {

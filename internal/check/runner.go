@@ -110,9 +110,10 @@ func (r *Runner) RunNull(ctx context.Context, c *Check, dir string, environ []st
 
 func (r *Runner) run(ctx context.Context, run *run) Result {
 	start := time.Now()
+	var b *browser.Browser
 	if run.check.pages && run.env.URL != "" {
-		b, err := r.hold(ctx)
-		if err != nil {
+		var err error
+		if b, err = r.hold(ctx); err != nil {
 			result := Result{Unavailable: ctx.Err() == nil, Why: err.Error(), Elapsed: time.Since(start)}
 			result.fit()
 			return result
@@ -123,6 +124,6 @@ func (r *Runner) run(ctx context.Context, run *run) Result {
 		start = time.Now()
 	}
 	result := run.all(ctx)
-	result.Elapsed = time.Since(start)
+	result.Elapsed, result.browserLost = time.Since(start), b != nil && !b.Alive()
 	return result
 }

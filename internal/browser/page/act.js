@@ -7,7 +7,7 @@ let lastPlace = '';
 function disabled(el) {
   if (el.control && disabled(el.control)) return true;
   for (let e = el; e; e = parentOf(e)) {
-    if (e.ariaDisabled === 'true' || e.matches(':disabled') && (e === el || e.localName !== 'fieldset')) return true;
+    if (e.ariaDisabled === 'true' || matches(e, ':disabled') && (e === el || e.localName !== 'fieldset')) return true;
   }
   return false;
 }
@@ -59,10 +59,16 @@ function read(el, { name, arg, want }) {
     case 'checked': case 'unchecked': return checked(el) === null ? null : yes(checked(el) === (name === 'checked'));
     case 'enabled': case 'disabled': return yes(disabled(el) === (name === 'disabled'));
     case 'focused': return yes(focused() === (el.control ?? el));
-    case 'invalid': return yes(el.matches(':invalid, [aria-invalid=true]'));
+    case 'invalid': return yes(matches(el, ':invalid, [aria-invalid=true]'));
     case 'inview': {
       const shown = overlap(r, viewport());
       return yes(roomy(shown) && inScrollers(el));
+    }
+    case 'pixels': {
+      if (!/^(canvas|svg|img|video)$/.test(el.localName)) return null;
+      el.scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' });
+      const shown = overlap(el.getBoundingClientRect(), viewport());
+      return [[shown.left, shown.top, shown.right, shown.bottom].map(Math.round).join(' ')];
     }
     case 'loaded': return el.localName === 'img' ? yes(el.complete && el.naturalWidth) : 'readyState' in el ? yes(el.readyState >= 2) : null;
   }
@@ -86,9 +92,9 @@ function topmost(x, y) {
 function reaches(el, x, y) {
   const top = topmost(x, y);
   if (!top) return false;
-  if (within(top, el) || [...el.labels ?? []].some(label => within(top, label))) return true;
+  if (within(top, el) || labelsFor(el).some(label => within(top, label))) return true;
   // Slotted text is hit through its host, and a button's label often lets clicks through to the button.
-  return el.getRootNode().host === top || top.matches('button, a, [role=button]') && within(el, top) && style(top).pointerEvents !== 'none';
+  return el.getRootNode().host === top || matches(top, 'button, a, [role=button]') && within(el, top) && style(top).pointerEvents !== 'none';
 }
 
 // pointOn gives a point at which the pointer reaches el, or else what is in the way.
@@ -194,7 +200,7 @@ function choose(el, wanted) {
   for (const want of wanted) {
     const option = best(options.map(o => ({ o, rank: rank([squeeze(o.label), o.value], squeeze(want)) })).filter(hit => hit.rank < NO))[0]?.o;
     if (!option) return { problem: `has no option ${quote(want)}; it has ${options.slice(0, 12).map(o => quote(clip(o.label, 30))).join(', ')}` };
-    if (option.matches(':disabled')) return { problem: `has the option ${quote(want)} disabled` };
+    if (matches(option, ':disabled')) return { problem: `has the option ${quote(want)} disabled` };
     picked.push(option);
   }
   el.focus();
@@ -222,7 +228,7 @@ function scrollToEnd(el, end) {
 // scrollPage scrolls the window or, where that stands still, the largest pane.
 function scrollPage({ end }) {
   const page = document.scrollingElement, size = el => box(el).width * box(el).height;
-  const panes = page.scrollHeight > innerHeight + 1 ? [] : descendants(document.documentElement).filter(scrolls);
+  const panes = page.scrollHeight > window.innerHeight + 1 ? [] : descendants(document.documentElement).filter(scrolls);
   return scrollToEnd(panes.sort((a, b) => size(b) - size(a))[0] ?? page, end).done;
 }
 
@@ -253,10 +259,10 @@ function missed() {
   return astray;
 }
 
-// enter describes a frame's element: whether it shows, how many parts of a target lead to it and, given
+// enter describes a frame's element: whether it shows, its own target, how many parts of another lead to it and, given
 // a point in the frame, where that is in this document.
-function enter({ target, point }, frame) {
-  const answer = { shown: visible(frame), used: 0 };
+function enter({ target, point, name }, frame) {
+  const answer = { shown: visible(frame), used: 0, name: name ? targetFor(frame) : '' };
   for (let n = 1; n < target?.length; n++) {
     if (target[n].kind !== 'nth' && best(resolve(target.slice(0, n))).some(hit => within(frame, hit.el))) answer.used = n;
   }

@@ -51,7 +51,7 @@ function spoken(el, control) {
 function labelsOf(el) {
   const ids = el.getAttribute('aria-labelledby')?.split(/\s+/) ?? [];
   const by = ids.map(id => el.getRootNode().getElementById(id)).filter(Boolean).map(label => label.ariaLabel || spoken(label));
-  return [by.join(' '), el.ariaLabel, ...[...el.labels ?? []].map(label => spoken(label, el))];
+  return [by.join(' '), el.ariaLabel, ...labelsFor(el).map(label => spoken(label, el))];
 }
 const tidy = names => names.map(name => squeeze(name ?? '')).filter(Boolean);
 
@@ -78,7 +78,7 @@ function rank(names, want) {
   if (names.includes(want)) return 1;
   const folded = fold(want);
   for (const name of names.map(fold)) {
-    if (name === folded || name.replace(/^[^\p{L}\p{N}]+ (?=.)|(?<=.)( [^\p{L}\p{N}]+|[*:…]+|\.{3})$/gu, '') === folded) return 2;
+    if (name === folded || name.includes(folded) && name.replace(/^[^\p{L}\p{N}]+ (?=.)|(?<=.)( [^\p{L}\p{N}]+|[*:…]+|\.{3})$/gu, '') === folded) return 2;
   }
   return /[^*]/.test(want) && want.includes('*') && names.some(name => wildcard(fold(name), folded.split('*'))) ? 3 : NO;
 }
@@ -102,7 +102,7 @@ const phrase = memo(want => {
 const letters = memo(el => {
   let all = el.localName === 'input' ? fold(el.value).replace(/\s+/g, '') : '';
   for (const child of childrenOf(el)) {
-    if (child.nodeType === 3) all += fold(child.data).replace(/[\s\u200b]+/g, '');
+    if (child.nodeType === 3) all += fold(squeeze(child.data)).replaceAll(' ', '');
     else if (child.nodeType === 1 && !/^(script|style)$/.test(child.localName)) all += letters(child);
   }
   return all;
@@ -132,7 +132,7 @@ const TEST_IDS = ['data-testid', 'data-test-id', 'data-test', 'data-cy'];
 
 function rankPart(el, { kind, name }) {
   switch (kind) {
-    case 'css': return el.matches(name) ? 0 : NO;
+    case 'css': return matches(el, name) ? 0 : NO;
     case 'testid': return TEST_IDS.some(attribute => el.getAttribute(attribute) === name) ? 0 : NO;
     case 'label': return rank(tidy([...labelsOf(el), el.getAttribute('placeholder')]), name);
     case 'text': return /^(head|script|style|textarea)$/.test(el.localName) ? NO : rankText(el, name);
@@ -156,38 +156,37 @@ const best = hits => {
 };
 
 // resolve gives every element that a target could mean, in page order, each with its rank.
-function resolve(target) {
-  const root = document.documentElement;
-  let hits = null;
+const resolve = target => resolved(JSON.stringify(target));
+const resolved = memo(key => {
+  const target = JSON.parse(key), { kind, name } = target.pop(), root = document.documentElement;
   if (!root) return [];
-  for (const { kind, name } of target) {
-    if (kind === 'nth') {
-      const shown = hits.filter(hit => hit.rank < FAINT), n = Number(name);
-      hits = [(shown.length ? shown : best(hits)).at(n > 0 ? n - 1 : n)].filter(Boolean);
-      continue;
-    }
-    const part = { kind, name: kind === 'css' ? name : squeeze(name) };
-    const pool = hits ? new Set(best(hits).flatMap(hit => descendants(hit.el))) : [root, ...descendants(root)];
-    hits = [];
-    for (const el of pool) {
-      const fit = rankPart(el, part);
-      if (fit < NO) hits.push({ el, rank: fit + (!placed(face(el)) ? HIDDEN : !visible(el) ? FAINT : behind(el) ? BEHIND : 0) });
-    }
-    if (kind === 'text' || name && holder(kind) && !/^(css|testid|label)$/.test(kind)) hits = innermost(hits);
-    if (kind === 'text') hits = hits.filter(hit => !typed(hit.el));
+  const around = target.length ? resolve(target) : null;
+  if (kind === 'nth') {
+    const shown = around.filter(hit => hit.rank < FAINT), n = Number(name);
+    return [(shown.length ? shown : best(around)).at(n > 0 ? n - 1 : n)].filter(Boolean);
   }
-  return hits;
+  const part = { kind, name: kind === 'css' ? name : squeeze(name) };
+  const pool = around ? [...new Set(best(around).flatMap(hit => descendants(hit.el)))] : [root, ...descendants(root)];
+  // Words are in every element around them too, but mean the innermost. Going backwards spares reading the outer ones.
+  const byWords = kind === 'text' || name && holder(kind) && !/^(css|testid|label)$/.test(kind);
+  const outer = new Set();
+  const hits = [];
+  for (const el of pool.reverse()) {
+    const fit = outer.has(el) ? NO : rankPart(el, part);
+    if (fit === NO) continue;
+    const rank = fit + (!placed(face(el)) ? HIDDEN : !visible(el) ? FAINT : behind(el) ? BEHIND : 0);
+    hits.push({ el, rank });
+    if (byWords && rank < FAINT) addAncestors(outer, el);
+  }
+  if (byWords && !hits.some(hit => hit.rank < FAINT)) for (const { el } of hits) addAncestors(outer, el);
+  return hits.reverse().filter(({ el }) => !outer.has(el) && !(kind === 'text' && typed(el)));
+});
+
+function addAncestors(set, el) {
+  while ((el = parentOf(el)) && !set.has(el)) set.add(el);
 }
 
 function typed(el) {
   while (el && !(typedInto.has(el) && el.isContentEditable)) el = parentOf(el);
   return !!el;
-}
-
-function innermost(hits) {
-  const outer = new Set();
-  for (const { el, rank } of hits) {
-    if (rank < FAINT || !hits.some(hit => hit.rank < FAINT)) for (let e = parentOf(el); e && !outer.has(e); e = parentOf(e)) outer.add(e);
-  }
-  return hits.filter(hit => !outer.has(hit.el));
 }

@@ -30,12 +30,16 @@ function partFor(el) {
 }
 
 const ownText = el => [...childrenOf(el)].some(child => child.nodeType === 3 && child.data.trim());
-// wording is an element's text, or only its own first words where it also holds controls or blocks.
+// mixed says that an element's text is broken up by controls or blocks.
+const mixed = memo(el => descendants(el).some(child => {
+  const role = roleOf(child);
+  return CONTROLS.has(role) && role !== 'link' || role === 'heading' || !style(child).display.startsWith('inline');
+}));
+// wording is an element's text, or only its own first words where that is mixed.
 function wording(el) {
-  const mixed = descendants(el).some(child => CONTROLS.has(roleOf(child)) && roleOf(child) !== 'link' || !style(child).display.startsWith('inline'));
   const own = [...childrenOf(el)].filter(child => child.nodeType === 3 && child.data.trim());
   if (!placed(el)) return squeeze(own[0].data);
-  return mixed ? squeeze(own.find(node => textPlaced(node, el))?.data ?? '') : textsOf(el)[0];
+  return mixed(el) ? squeeze(own.find(node => textPlaced(node, el))?.data ?? '') : textsOf(el)[0];
 }
 const sketch = el => write([partFor(el)]);
 
@@ -45,8 +49,7 @@ function means(target, el) {
 }
 
 // targetFor names an element so that no other fits: by the row or landmark around it, or else by its number.
-function targetFor(el) {
-  const part = partFor(el);
+function targetFor(el, part = partFor(el)) {
   if (means([part], el)) return write([part]);
   for (let around = parentOf(el); around; around = parentOf(around)) {
     const role = roleOf(around), scopes = [];
@@ -80,13 +83,15 @@ function entry(el) {
   return targetFor(el) + (notes.length ? ` (${notes.join(', ')})` : '');
 }
 
-const SAMPLE = 4, MOST = 120;
+// A run of elements that look alike is cut to a SAMPLE and its last if it would take more than ROOM entries.
+const SAMPLE = 3, ROOM = 36, MOST = 200;
 
-// outline lists what a person would notice, a modal dialog first. Of many rows that look alike it gives a few.
+// outline lists what a person would notice, in page order but with a modal dialog first.
 function outline() {
-  const lines = [], front = modal(document), until = performance.now() + 2500;
+  const lines = [], front = modal(document), until = performance.now() + 5000;
+  let cut = false;
   const visit = (el, said) => {
-    if (lines.length >= MOST || performance.now() > until || style(el).display === 'none' && face(el) === el) return;
+    if (cut ||= lines.length >= MOST || performance.now() > until) return;
     const role = roleOf(el);
     if (CONTROLS.has(role)) {
       if (placed(face(el))) lines.push(entry(el));
@@ -95,22 +100,31 @@ function outline() {
     } else if (NOTABLE.has(role) && visible(el) && (role !== 'img' || !said && namesOf(el)[0])) {
       lines.push(entry(el));
       said ||= !role.endsWith('dialog');
-    } else if (!said && !el.control && (ownText(el) || testId(el) && !el.children.length) && visible(el) && (testId(el) || wording(el))) {
+    } else if (!said && !el.control && (ownText(el) ? !mixed(el) : testId(el) && !el.children.length) && visible(el) && (testId(el) || wording(el))) {
       lines.push(entry(el));
-      said = ownText(el) && wording(el) === textsOf(el)[0] && wording(el).length <= 70;
+      said = ownText(el) && wording(el).length <= 70;
     }
-    const children = [...childrenOf(el)].filter(child => child.nodeType === 1 && child !== front);
-    const look = child => `${child.localName}.${child.classList[0]}/${child.children.length}`;
-    const alike = Map.groupBy(children, look);
+    const children = [...childrenOf(el)].filter(child => child.nodeType === 1 ? child !== front && (style(child).display !== 'none' || face(child) !== child) : child.nodeType === 3);
+    const look = child => child.nodeType === 1 && `${child.localName}.${child.classList[0]}/${child.children.length}`;
+    const runs = new Map([...Map.groupBy(children, look)].map(([key, all]) => [key, { all, seen: 0, entries: 0 }]));
     for (const child of children) {
-      const group = alike.get(look(child)), long = group.length > 3 * SAMPLE;
-      if (!long || group.slice(0, SAMPLE).includes(child) || child === group.at(-1)) visit(child, said);
-      else if (child === group[SAMPLE] && !said && placed(child)) lines.push(`… ${group.length - SAMPLE - 1} more like these`);
+      if (child.nodeType === 3) {
+        if (!said && !el.control && !cut && lines.length < MOST && /[\p{L}\p{N}]/u.test(child.data) && mixed(el) && !transparent(el) && textPlaced(child, el)) {
+          lines.push(targetFor(el, { kind: 'text', name: opening(squeeze(child.data), 70) }));
+        }
+        continue;
+      }
+      const run = runs.get(look(child)), before = lines.length;
+      if (run.seen++ === SAMPLE && (run.long = run.all.length > 4 * SAMPLE && run.entries / SAMPLE * run.all.length > ROOM)) {
+        lines.push(`… ${run.all.length - SAMPLE - 1} more like these`);
+      }
+      if (!run.long || child === run.all.at(-1)) visit(child, said);
+      run.entries += lines.length - before;
     }
   };
   if (front) visit(front, false);
   if (document.documentElement) visit(document.body ?? document.documentElement, false);
-  return lines;
+  return cut ? [...lines, '… the page goes on'] : lines;
 }
 
 // likeness is the share of letter pairs that two texts have in common.

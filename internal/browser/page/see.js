@@ -12,7 +12,9 @@ const memo = compute => key => {
 const style = memo(el => getComputedStyle(el));
 const box = memo(el => el.getBoundingClientRect());
 const shadowOf = el => el.shadowRoot ?? closedRoots.get(el);
-const squeeze = s => s.replace(/[\s\u200b]+/g, ' ').trim();
+// A form's fields hide its methods of the same name.
+const matches = (el, selector) => document.documentElement.matches.call(el, selector);
+const squeeze = s => s.replaceAll('\u00ad', '').normalize().replace(/[\s\u200b]+/g, ' ').trim();
 
 function childrenOf(el) {
   const assigned = el.localName === 'slot' ? el.assignedNodes() : [];
@@ -44,16 +46,16 @@ const overlap = (a, b) => ({
 });
 // One pixel is the size of text that is kept for screen readers.
 const roomy = r => r.right - r.left > 1 && r.bottom - r.top > 1;
-const viewport = () => ({ left: 0, top: 0, right: innerWidth, bottom: innerHeight });
+const viewport = () => ({ left: 0, top: 0, right: window.innerWidth, bottom: window.innerHeight });
 const NOWHERE = { left: 0, top: 0, right: 0, bottom: 0 };
 
 // The part of the plane that scrolling the window can reach.
 const reachable = memo(root => {
   const scroller = document.scrollingElement ?? root;
-  const spare = Math.max(scroller.scrollWidth - innerWidth, 0);
-  const left = -scrollX - (style(document.body ?? root).direction === 'rtl' ? spare : 0);
+  const spare = Math.max(scroller.scrollWidth - window.innerWidth, 0);
+  const left = -window.scrollX - (style(document.body ?? root).direction === 'rtl' ? spare : 0);
   const cut = [root, document.body ?? root].some(el => /hidden|clip/.test(style(el).overflowX));
-  return { left: cut ? 0 : left, top: -scrollY, right: cut ? innerWidth : left + spare + innerWidth, bottom: Infinity };
+  return { left: cut ? 0 : left, top: -window.scrollY, right: cut ? window.innerWidth : left + spare + window.innerWidth, bottom: Infinity };
 });
 
 const holdsFixed = s => s.transform !== 'none' || s.translate !== 'none' || s.filter !== 'none' || /paint|layout|strict|content/.test(s.contain);
@@ -63,7 +65,7 @@ const area = memo(el => {
   const s = style(el), position = s.position;
   let outer = parentOf(el);
   if (position === 'fixed' || position === 'absolute') {
-    if (el.matches(':modal, :popover-open')) outer = null;
+    if (matches(el, ':modal, :popover-open')) outer = null;
     while (outer && !holdsFixed(style(outer)) && (position === 'fixed' || style(outer).position === 'static')) outer = parentOf(outer);
     if (/^rect\((\dpx,? ?){4}\)$/.test(s.clip)) return NOWHERE;
   }
@@ -85,9 +87,17 @@ const inside = memo(el => {
   return inner;
 });
 
+// facesAway says that a person sees an element's back, as they do one side of a card that flips.
+function facesAway(el) {
+  let turn = new DOMMatrix(style(el).transform);
+  while ((el = parentOf(el)) && style(el).transformStyle === 'preserve-3d') turn = new DOMMatrix(style(el).transform).multiply(turn);
+  return turn.inverse().m33 < 0;
+}
+
 const opacity = memo(el => {
   const s = style(el), parent = parentOf(el);
-  const erased = /^(inset\((50|100)%|circle\(0(px|%))/.test(s.clipPath) || s.filter.includes('opacity(0)');
+  const erased = /^(inset\((50|100)%|circle\(0(px|%))/.test(s.clipPath) || s.filter.includes('opacity(0)') ||
+    s.backfaceVisibility === 'hidden' && facesAway(el);
   return (erased ? 0 : Number(s.opacity)) * (parent ? opacity(parent) : 1);
 });
 const transparent = el => opacity(el) < 0.05;
@@ -126,8 +136,12 @@ const placed = memo(el => {
 
 const restyled = el => el.localName === 'input' && /^(checkbox|radio|file|range)$/.test(el.type);
 
+// el.labels searches the whole document for each element.
+const labelsIn = memo(root => Map.groupBy(root.querySelectorAll('label'), label => label.control));
+const labelsFor = el => labelsIn(el.getRootNode()).get(el) ?? [];
+
 // face is the element that a person sees and clicks for el: its label, where a styled control hides behind one.
-const face = memo(el => !placed(el) && restyled(el) && [...el.labels].find(placed) || el);
+const face = memo(el => !placed(el) && restyled(el) && labelsFor(el).find(placed) || el);
 
 const visible = el => placed(face(el)) && !transparent(restyled(el) && face(el) === el ? parentOf(el) : face(el));
 

@@ -1,5 +1,8 @@
 // Runs before a document's own scripts, and keeps count of the work that the page has begun but not finished.
 
+// A page may have a Map or a Set of its own.
+const { CSS, DOMMatrix, Event, JSON, Map, Math, MutationObserver, Number, Object, Promise, Proxy, RegExp, Set, String, WeakSet } = window;
+const getComputedStyle = window.getComputedStyle.bind(window);
 const later = window.setTimeout.bind(window);
 const nextFrame = window.requestAnimationFrame.bind(window);
 
@@ -15,7 +18,12 @@ const runs = new Map();
 const loops = new Set();
 const timers = new Map();
 const frames = new Map();
-for (const type of ['pointerdown', 'keydown', 'input']) addEventListener(type, () => runs.clear(), true);
+function forgetFinishedLoops() {
+  const going = new Set([...timers.values(), ...frames.values()].map(({ key }) => key));
+  for (const key of loops) if (!going.has(key)) loops.delete(key);
+  runs.clear();
+}
+for (const type of ['pointerdown', 'keydown', 'input']) addEventListener(type, forgetFinishedLoops, true);
 
 function track(start, cancel, waiting) {
   wrap(window, start, (schedule, self, [callback, ...rest]) => {
@@ -29,7 +37,7 @@ function track(start, cancel, waiting) {
       if (count >= 2 && loops.size < 1000) loops.add(key);
       return callback.apply(this, args);
     }, ...rest);
-    waiting.set(id, key);
+    waiting.set(id, { key, delay: Number(rest[0]) || 0 });
     return id;
   });
   for (const name of cancel) {
@@ -50,13 +58,29 @@ wrap(window, 'setInterval', (schedule, self, args) => {
 
 // Reads of response bodies and of IndexedDB.
 let reading = 0;
-for (const name of ['json', 'text', 'blob', 'arrayBuffer']) {
-  wrap(Response.prototype, name, (read, self, args) => {
-    const body = read.apply(self, args);
-    reading++;
-    return body.finally(() => reading--);
+function counted(read, self, args) {
+  const body = read.apply(self, args);
+  reading++;
+  return body.finally(() => reading--);
+}
+for (const name of ['json', 'text', 'blob', 'arrayBuffer']) wrap(Response.prototype, name, counted);
+// A body that is read piece by piece, as streamed pages are, counts while a piece is awaited. An event stream never ends.
+const bodies = new WeakSet();
+const bodyGetter = Object.getOwnPropertyDescriptor(Response.prototype, 'body');
+wrap(bodyGetter, 'get', (get, response) => {
+  const body = get.call(response);
+  if (body && !response.headers.get('Content-Type')?.includes('event-stream')) bodies.add(body);
+  return body;
+});
+Object.defineProperty(Response.prototype, 'body', bodyGetter);
+for (const name of ['getReader', 'pipeThrough']) {
+  wrap(ReadableStream.prototype, name, (derive, stream, args) => {
+    const derived = derive.apply(stream, args);
+    if (bodies.has(stream)) bodies.add(derived);
+    return derived;
   });
 }
+wrap(ReadableStreamDefaultReader.prototype, 'read', (read, reader, args) => (bodies.has(reader) ? counted : Reflect.apply)(read, reader, args));
 const countUntil = (...events) => (begin, self, args) => {
   const work = begin.apply(self, args);
   let open = 1;
@@ -90,9 +114,9 @@ for (const type of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click',
 
 const brief = animation => animation.playState === 'running' && animation.effect?.getComputedTiming().endTime <= SHORT;
 
-function busy({ rendering }) {
+function busy({ rendering, longest }) {
   if (reading > 0 || document.readyState === 'loading') return true;
-  for (const key of [...timers.values(), ...frames.values()]) if (!loops.has(key)) return true;
+  for (const { key, delay } of [...timers.values(), ...frames.values()]) if (delay <= longest && !loops.has(key)) return true;
   return rendering && document.getAnimations().some(brief);
 }
 
@@ -100,7 +124,7 @@ const everything = { subtree: true, childList: true, attributes: true, character
 
 // quiet lets queued work run, and says whether the page then has nothing in hand.
 // A page that changes without pause counts as quiet after a few frames.
-async function quiet({ rendering }) {
+async function quiet({ rendering, longest }) {
   let changed = true;
   const observer = new MutationObserver(() => { changed = true; });
   if (rendering) observer.observe(document, everything);
@@ -110,7 +134,7 @@ async function quiet({ rendering }) {
     await new Promise(done => { window.scheduler?.postTask?.(done, { priority: 'background' }); later(done, 250); });
   }
   observer.disconnect();
-  return !busy({ rendering });
+  return !busy({ rendering, longest });
 }
 
 // change resolves when the document changes, or after a tick for what no observer sees.
