@@ -17,20 +17,20 @@ import (
 // own settings to find its registry.
 var environ = os.Environ()
 
-// Install returns a node_modules folder that holds the package, given as name@version.
-// It is installed once, without running its scripts, and kept under the temporary folder.
-func Install(t testing.TB, spec string) string {
+// Install returns a node_modules folder that holds the packages, each given as name@version.
+// They are installed once, without running their scripts, and kept under the temporary folder.
+func Install(t testing.TB, specs ...string) string {
 	t.Helper()
-	dir, err := install(spec)
+	dir, err := install(specs)
 	if err != nil {
-		t.Fatalf("installing %s: %v", spec, err)
+		t.Fatalf("installing %s: %v", specs, err)
 	}
 	return filepath.Join(dir, "node_modules")
 }
 
-func install(spec string) (string, error) {
+func install(specs []string) (string, error) {
 	cache := filepath.Join(os.TempDir(), fmt.Sprintf("longhaul-npm-%d", os.Getuid()))
-	dir := filepath.Join(cache, strings.ReplaceAll(spec, "/", "+"))
+	dir := filepath.Join(cache, strings.ReplaceAll(strings.Join(specs, ","), "/", "+"))
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
@@ -43,7 +43,7 @@ func install(spec string) (string, error) {
 	if _, err := os.Stat(marker); err == nil {
 		return dir, nil
 	}
-	cmd := exec.Command("npm", "install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", spec)
+	cmd := exec.Command("npm", append([]string{"install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"}, specs...)...)
 	cmd.Env = environ
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, out)
