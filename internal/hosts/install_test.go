@@ -128,7 +128,7 @@ func TestUndoKeepsWhatWasAddedSince(t *testing.T) {
 func TestInstallInTOML(t *testing.T) {
 	t.Parallel()
 	const file, other = ".codex/config.toml", "# Mine.\nnote = '''\n[mcp_servers.longhaul]\n'''\n\n[mcp_servers.a]\ncommand = \"a\" # Keep."
-	for _, before := range []string{other, other + "\n", other + "\n\n", "\ufeff" + strings.ReplaceAll(other+"\n", "\n", "\r\n")} {
+	for _, before := range []string{other, other + "\n", other + "\n\n", "# Mixed.\r\n" + other + "\n", "\ufeff" + strings.ReplaceAll(other+"\n", "\n", "\r\n")} {
 		p, home := user(t)
 		home.Write(file, before)
 		p.MustRun("install", "codex")

@@ -114,7 +114,7 @@ func (d *tomlFile) remove(path []string) error {
 	}
 	for _, s := range slices.Backward(found) {
 		above := d.text[:s.start]
-		if s.value == s.valueEnd && strings.HasSuffix(above, d.newline+d.newline) { // The empty line above a header.
+		if s.value == s.valueEnd && strings.HasSuffix(above, "\n"+d.newline) { // The empty line above a header.
 			above = strings.TrimSuffix(above, d.newline)
 		}
 		d.text = above + d.text[s.end:]

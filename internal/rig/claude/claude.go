@@ -1,17 +1,20 @@
 // Package claude lets tests run the real Claude Code with no model and no account: a copy
 // from npm, an empty environment, a scratch home folder, a dummy key, and a scripted mock
-// of the API on loopback. It is imported only by tests with the build tag interop.
+// of the API on loopback. NewCodex and NewGemini do the same for those hosts, with the same
+// scripts. It is imported only by tests with the build tag interop.
 package claude
 
 import (
+	"cmp"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
+	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/git/gittest"
 	"example.com/longhaul/internal/rig"
 	"example.com/longhaul/internal/rig/npm"
@@ -37,32 +40,38 @@ type Host struct {
 // the test ends.
 func New(t testing.TB, script Script) *Host {
 	t.Helper()
+	h, api := newHost(t, script, (*mock).anthropic)
 	modules := npm.Install(t, "@anthropic-ai/claude-code@"+Version)
-	platform := runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	h.Link(t, "claude", filepath.Join(modules, "@anthropic-ai", "claude-code-"+npm.Platform, "claude"))
+	h.Env = append(h.Env, "ANTHROPIC_API_KEY=dummy", "ANTHROPIC_BASE_URL="+api, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
+	return h
+}
+
+// newHost returns a user with no agent yet, and the address of a mock that speaks one API.
+func newHost(t testing.TB, script Script, speak func(*mock, http.ResponseWriter, *http.Request)) (*Host, string) {
+	t.Helper()
 	h := &Host{Bin: t.TempDir(), Home: t.TempDir(), mock: mock{script: script}}
-	git, err := exec.LookPath("git")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, target := range map[string]string{
-		"claude":   filepath.Join(modules, "@anthropic-ai", "claude-code-"+platform, "claude"),
-		"git":      git,
-		"longhaul": rig.Program(),
-	} {
-		if err := os.Symlink(target, filepath.Join(h.Bin, name)); err != nil {
-			t.Fatal(err)
-		}
-	}
+	h.Link(t, "git", "git")
+	h.Link(t, "longhaul", rig.Program())
 	gittest.Write(t, h.Home, ".gitconfig", "[user]\nname = Test\nemail = test@example.com\n")
-	api := httptest.NewServer(&h.mock)
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { speak(&h.mock, w, r) }))
 	t.Cleanup(api.Close)
 	h.Env = []string{
 		"PATH=" + h.Bin + ":/usr/bin:/bin", "HOME=" + h.Home, "TMPDIR=" + t.TempDir(), "SHELL=/bin/bash",
-		"ANTHROPIC_API_KEY=dummy", "ANTHROPIC_BASE_URL=" + api.URL, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 		// Whatever else it tries to reach ends at the mock, which turns it down.
 		"HTTPS_PROXY=" + api.URL, "HTTP_PROXY=" + api.URL, "NO_PROXY=127.0.0.1,localhost",
 	}
-	return h
+	return h, api.URL
+}
+
+// Link puts a program, given by path or by its name on the test's own PATH, into Bin.
+func (h *Host) Link(t testing.TB, name, program string) {
+	t.Helper()
+	link := filepath.Join(h.Bin, name)
+	target, err := exec.LookPath(program)
+	if err = cmp.Or(err, disk.Remove(link), os.Symlink(target, link)); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // Command returns a command in dir, not yet started, for one of the programs in Bin.

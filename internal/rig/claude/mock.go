@@ -3,10 +3,8 @@ package claude
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -17,11 +15,15 @@ type Step struct {
 	Text  string
 }
 
-// Use calls a tool by the name that Claude Code gives it, such as Bash.
+// Use calls a tool by the name that the host gives it, such as Bash.
 func Use(tool string, input any) Step { return Step{Tool: tool, Input: input} }
 
+// LonghaulPrefix starts the names of longhaul's tools, in steps and in Conversation.Tools,
+// whichever the host.
+const LonghaulPrefix = "mcp__longhaul__"
+
 // Longhaul calls a tool of the MCP server named longhaul.
-func Longhaul(tool string, args any) Step { return Use("mcp__longhaul__"+tool, args) }
+func Longhaul(tool string, args any) Step { return Use(LonghaulPrefix+tool, args) }
 
 // Write writes a file, whose path must be absolute.
 func Write(path, content string) Step {
@@ -48,7 +50,7 @@ func Play(conversations ...[]Step) Script {
 	}
 }
 
-// Conversation is what the model has seen of one run of Claude Code.
+// Conversation is what the model has seen of one run of its host.
 type Conversation struct {
 	// Number counts conversations, and Turn the steps taken in this one, both from 0.
 	Number, Turn int
@@ -84,107 +86,41 @@ func (m *mock) Conversations() []Conversation {
 	return slices.Clone(m.conversations)
 }
 
-type block struct {
-	Type    string `json:"type"`
-	Text    string `json:"text"`
-	IsError bool   `json:"is_error"`
-	Content blocks `json:"content"`
-}
-
-// blocks is content, which the API also takes as a bare string.
-type blocks []block
-
-func (b *blocks) UnmarshalJSON(data []byte) error {
-	var text string
-	if json.Unmarshal(data, &text) == nil {
-		*b = blocks{{Type: "text", Text: text}}
-		return nil
+// next takes what a request shows of a conversation, and returns its next step, with an id
+// for it. A request with no tools is a side job, such as a title.
+func (m *mock) next(c Conversation) (step Step, id string) {
+	if len(c.Tools) == 0 {
+		return Say("Noted."), "aside"
 	}
-	return json.Unmarshal(data, (*[]block)(b))
-}
-
-func (b blocks) text() string {
-	var parts []string
-	for _, one := range b {
-		if one.Type == "text" {
-			parts = append(parts, one.Text)
-		}
-	}
-	return strings.Join(parts, "\n")
-}
-
-type request struct {
-	System   blocks
-	Messages []struct{ Content blocks }
-	Tools    []struct{ Name string }
-	// The user's id includes that of the conversation.
-	Metadata struct {
-		UserID string `json:"user_id"`
-	}
-}
-
-func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var req request
-	if r.URL.Path != "/v1/messages" || json.NewDecoder(r.Body).Decode(&req) != nil {
-		http.NotFound(w, r)
-		return
-	}
-	step, id := Say("Noted."), "aside" // A request with no tools is a side job, such as a title.
-	if len(req.Tools) > 0 {
-		step, id = m.next(req)
-	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	stream(w, step, id)
-}
-
-func (m *mock) next(req request) (step Step, id string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	n := slices.IndexFunc(m.conversations, func(c Conversation) bool { return c.id == req.Metadata.UserID })
-	if n < 0 {
-		n, m.conversations = len(m.conversations), append(m.conversations, Conversation{})
+	if c.Number = slices.IndexFunc(m.conversations, func(known Conversation) bool { return known.id == c.id }); c.Number < 0 {
+		c.Number, m.conversations = len(m.conversations), append(m.conversations, Conversation{})
 	}
-	c := Conversation{Number: n, Turn: m.conversations[n].Turn, Text: req.System.text(), id: req.Metadata.UserID}
-	for _, tool := range req.Tools {
-		c.Tools = append(c.Tools, tool.Name)
-	}
-	for _, message := range req.Messages {
-		c.Text += "\n" + message.Content.text()
-		for _, b := range message.Content {
-			if b.Type == "tool_result" {
-				picture := slices.ContainsFunc(b.Content, func(b block) bool { return b.Type == "image" })
-				c.Results = append(c.Results, Result{b.Content.text(), b.IsError, picture})
-			}
-		}
-	}
+	c.Turn = m.conversations[c.Number].Turn
 	step = m.script(c)
 	c.Turn++
-	m.conversations[n] = c
-	return step, fmt.Sprintf("%d_%d", n, c.Turn)
+	m.conversations[c.Number] = c
+	return step, fmt.Sprintf("%d_%d", c.Number, c.Turn)
 }
 
-func stream(w io.Writer, step Step, id string) {
-	quote := func(v any) string {
-		data, _ := json.Marshal(v) // Scripts hold plain data.
-		return string(data)
+// arguments is the step's input in JSON.
+func (s Step) arguments() string {
+	if input := quote(s.Input); input != "null" {
+		return input
 	}
-	start, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+quote(step.Text)+`}`, "end_turn"
-	if step.Tool != "" {
-		input := quote(step.Input)
-		if input == "null" {
-			input = "{}"
-		}
-		start = `{"type":"tool_use","id":"toolu_` + id + `","name":` + quote(step.Tool) + `,"input":{}}`
-		delta, stop = `{"type":"input_json_delta","partial_json":`+quote(input)+`}`, "tool_use"
-	}
-	for _, event := range [][2]string{
-		{"message_start", `,"message":{"id":"msg_` + id + `","type":"message","role":"assistant","model":"mock","content":[],"usage":{"input_tokens":100,"output_tokens":1}}`},
-		{"content_block_start", `,"index":0,"content_block":` + start},
-		{"content_block_delta", `,"index":0,"delta":` + delta},
-		{"content_block_stop", `,"index":0`},
-		{"message_delta", `,"delta":{"stop_reason":"` + stop + `"},"usage":{"output_tokens":10}`},
-		{"message_stop", ""},
-	} {
+	return "{}"
+}
+
+func quote(v any) string {
+	data, _ := json.Marshal(v) // Scripts hold plain data.
+	return string(data)
+}
+
+// send streams events, each a type and the other members of its object.
+func send(w http.ResponseWriter, events [][2]string) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, event := range events {
 		fmt.Fprintf(w, "event: %s\ndata: {\"type\":%[1]q%s}\n\n", event[0], event[1])
 	}
 }

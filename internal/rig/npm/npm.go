@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -16,6 +17,9 @@ import (
 // environ is taken before the tests move to a scratch home folder: npm needs the user's
 // own settings to find its registry.
 var environ = os.Environ()
+
+// Platform is how packages that hold a program name this system.
+var Platform = runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
 
 // Install returns a node_modules folder that holds the packages, each given as name@version.
 // They are installed once, without running their scripts, and kept under the temporary folder.
