@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -145,16 +146,34 @@ func (r *Repo) Log(ctx context.Context, limit int, revs []string, paths ...strin
 // Version names a file as a commit has it.
 type Version struct{ Commit, Path string }
 
+// listMany lists the commits that many of the versions are of. Git reads a whole folder
+// anew for each path that it is asked for, which would take quadratic time.
+func (r *Repo) listMany(ctx context.Context, versions []Version) map[string]map[string]entry {
+	listed, asked := map[string]map[string]entry{}, map[string]int{}
+	for _, v := range versions {
+		if asked[v.Commit]++; asked[v.Commit] == mostPathspecs {
+			if files, err := r.tree(ctx, v.Commit); err == nil { // A commit that is gone has no files.
+				listed[v.Commit] = files
+			}
+		}
+	}
+	return listed
+}
+
 // Show returns the stored bytes of each version: nil where there is no such file, and an
 // empty slice for an empty one.
 func (r *Repo) Show(ctx context.Context, versions ...Version) ([][]byte, error) {
 	files := make([][]byte, len(versions))
 	var batch []int
 	var names bytes.Buffer
+	known := r.listMany(ctx, versions)
 	for i, v := range versions {
 		name := v.Commit + ":" + r.Prefix + v.Path
+		if files, listed := known[v.Commit]; listed {
+			name = files[path.Clean(v.Path)].hash
+		}
 		switch {
-		case v.Commit == "" || confine([]string{v.Path}) != nil:
+		case name == "" || v.Commit == "" || confine([]string{v.Path}) != nil:
 		case strings.ContainsAny(name, "\r\n"): // A batch is made of lines.
 			if data, err := r.Run(ctx, nil, "cat-file", "blob", "--", name); err == nil {
 				files[i] = append([]byte{}, data...)

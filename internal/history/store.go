@@ -33,6 +33,7 @@ type store struct {
 	objects *filesystem.Storage
 	shallow map[plumbing.Hash]bool
 	commits map[plumbing.Hash]*commit
+	folders map[plumbing.Hash]map[string]object.TreeEntry
 	recent  []*version
 }
 
@@ -145,17 +146,35 @@ func (s *store) entry(tree plumbing.Hash, path string) (object.TreeEntry, error)
 		if found.Mode != filemode.Dir {
 			return object.TreeEntry{}, nil
 		}
-		folder, err := object.GetTree(s.objects, found.Hash)
+		folder, err := s.folder(found.Hash)
 		if err != nil {
-			return object.TreeEntry{}, unreadable(err)
+			return object.TreeEntry{}, err
 		}
-		i := slices.IndexFunc(folder.Entries, func(e object.TreeEntry) bool { return e.Name == name })
-		if i < 0 {
-			return object.TreeEntry{}, nil
-		}
-		found = folder.Entries[i]
+		found = folder[name]
 	}
 	return found, nil
+}
+
+// folder gives a tree's entries by name. It remembers the last few trees, since one commit
+// may be asked for thousands of files in one folder.
+func (s *store) folder(hash plumbing.Hash) (map[string]object.TreeEntry, error) {
+	const kept = 8
+	if entries, ok := s.folders[hash]; ok {
+		return entries, nil
+	}
+	tree, err := object.GetTree(s.objects, hash)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	entries := make(map[string]object.TreeEntry, len(tree.Entries))
+	for _, e := range tree.Entries {
+		entries[e.Name] = e
+	}
+	if len(s.folders)%kept == 0 {
+		s.folders = map[plumbing.Hash]map[string]object.TreeEntry{}
+	}
+	s.folders[hash] = entries
+	return entries, nil
 }
 
 // blobAt is the hash of the regular file at path, or zero.
