@@ -108,6 +108,7 @@ func (v *view) appOptions(log string) (options app.Options, setup string, err er
 		}
 	}
 	options.Env, err = v.p.app.environ(v.seal.Rules)
+	v.useOwnPort(&options)
 	return options, text.Digest(string(data), string(script), v.seal.Sum), err
 }
 

@@ -70,11 +70,14 @@ func settled(ctx context.Context, repo *git.Repo, fn func() error) error {
 		return err
 	}
 	defer unlock()
-	if err := completeJournal(repo); err != nil {
+	if err := errors.Join(completeJournal(repo), repo.FinishMove(ctx)); err != nil {
 		return fmt.Errorf("completing an interrupted write: %w", err)
 	}
 	return fn()
 }
+
+// unsettled reports whether files are being changed, or were when a call was killed.
+func unsettled(repo *git.Repo) bool { return exists(localDir(repo, journalFile)) || repo.Moving() }
 
 func completeJournal(repo *git.Repo) error {
 	path := localDir(repo, journalFile)

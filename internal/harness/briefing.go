@@ -50,6 +50,9 @@ func (p *Project) look(ctx context.Context, base string) (v *view, l local, c *c
 	if err := v.requireReadableList(ctx); err != nil {
 		return nil, l, nil, err
 	}
+	if v, err = v.withTeam(ctx); err != nil {
+		return nil, l, nil, err
+	}
 	if l, err = readLocalState(v.repo); err == nil && v.sealed && v.repo != nil {
 		c, err = v.scanWith(ctx, l.Generated)
 	}
@@ -111,6 +114,9 @@ func (v *view) warnings() []string {
 	if problems := v.plan().Problems; len(problems) > 0 {
 		warnings = append(warnings, "Dependencies that are ignored: "+text.Some(problems, 3))
 	}
+	if v.roster != nil && v.roster.trouble != "" {
+		warnings = append(warnings, "This code may lack other agents' work: "+v.roster.trouble)
+	}
 	return warnings
 }
 
@@ -158,7 +164,7 @@ func (p *Project) Start(ctx context.Context, agent string) (Started, error) {
 		if agent != "" {
 			s.Log.Agent = text.Line(agent, 80)
 		}
-		if reply.Health, err = o.checkHealth(ctx, s, false); err != nil {
+		if reply.Health, err = o.checkIn(ctx, s, false); err != nil {
 			return reply, err
 		}
 		c, err := o.scan(ctx)

@@ -39,11 +39,13 @@ type CheckpointReply struct {
 	Unavailable []Failure `json:"unavailable,omitempty"`
 	RedGates    []Failure `json:"red_gates,omitempty"`
 	// Generated files were written by the app or a check, and left out.
-	Generated    []string `json:"generated,omitempty"`
-	SessionEnded bool     `json:"session_ended"`
-	Note         string   `json:"note,omitempty"`
-	Elapsed      Seconds  `json:"elapsed_s,omitempty"`
-	Next         string   `json:"next"`
+	Generated []string `json:"generated,omitempty"`
+	// Unshared says why other agents do not have the commit.
+	Unshared     string  `json:"unshared,omitempty"`
+	SessionEnded bool    `json:"session_ended"`
+	Note         string  `json:"note,omitempty"`
+	Elapsed      Seconds `json:"elapsed_s,omitempty"`
+	Next         string  `json:"next"`
 }
 
 // Checkpoint runs the gates and the replay, writes the handoff, and commits.
@@ -62,7 +64,7 @@ func (p *Project) Checkpoint(ctx context.Context, h Handoff) (CheckpointReply, e
 				return reply, err
 			}
 		}
-		reply, err = o.checkpoint(ctx, h)
+		reply, err = o.landCheckpoint(ctx, h)
 		if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Code.isRule() && refusal.Code != SpecTampered {
 			return reply, o.refuseCheckpoint(ctx, h, refusal)
 		}
@@ -172,7 +174,7 @@ func (o *op) examine(ctx context.Context, tested **code) (reply CheckpointReply,
 
 	settled := all.on(o.code.fingerprint, o.evidence())
 	plan := replayPlan{all: last, live: last && (settled == nil || !settled.Complete)}
-	plan.must = slices.Concat(s.Unsaved, idsOf(o.unsaved(all)), s.health().failing())
+	plan.must = slices.Concat(s.Unsaved, s.Merged, idsOf(o.unsaved(all)), s.health().failing())
 	started := time.Now()
 	replayed, err := o.replay(ctx, s, checks, plan)
 	if o.local.charge("replay", started); err != nil {
@@ -240,6 +242,9 @@ func (o *op) commitCheckpoint(ctx context.Context, h Handoff, c Checkpoint, repl
 	var fingerprint string
 	if err == nil {
 		fingerprint, err = o.repo.Fingerprint(context.WithoutCancel(ctx), commit, nil, o.isOwn)
+	}
+	if err == nil && fingerprint == c.Code {
+		err = o.land(ctx, commit)
 	}
 	if err != nil || fingerprint != c.Code {
 		o.local = local{ledger: o.local.ledger}

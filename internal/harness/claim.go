@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"example.com/longhaul/internal/check"
@@ -24,11 +25,14 @@ func (p *Project) Claim(ctx context.Context, id, source string) (ClaimReply, err
 		if err != nil {
 			return reply, err
 		}
-		f, err := o.pick(s, id)
+		f, err := o.claim(ctx, func() (*feature, error) {
+			f, err := o.pick(s, id)
+			if err == nil {
+				_, err = o.admit(ctx, s, f, false)
+			}
+			return f, err
+		})
 		if err != nil {
-			return reply, err
-		}
-		if _, err := o.admit(ctx, s, f, false); err != nil {
 			return reply, err
 		}
 		reply.Next = "Build it, looking with try_check. Then call set_feature_pass with a check that covers each step."
@@ -38,9 +42,7 @@ func (p *Project) Claim(ctx context.Context, id, source string) (ClaimReply, err
 				return reply, err
 			}
 		}
-		if err := o.take(ctx, s, f); err != nil {
-			return reply, err
-		}
+		s.Claimed = f.id
 		if f.record.Revision == 0 {
 			e.feature(f) // The first record marks the start of work, after which additions need the owner.
 		}
@@ -66,6 +68,9 @@ func (o *op) pick(s *session, id string) (*feature, error) {
 	}
 	if f := o.nextFeature(s); f != nil {
 		return f, nil
+	}
+	if len(o.workable()) > 0 {
+		return nil, refuse(Claimed, "other agents have all the work that is ready").then("Call commit_checkpoint with end_session, then stop.")
 	}
 	return nil, refuse(BadInput, "no feature is ready to be worked on").then("Call read_progress for what is left.")
 }
@@ -125,8 +130,33 @@ func (o *op) admit(ctx context.Context, s *session, f *feature, proving bool) (c
 	return counts, o.requireOneFeature(s, f, counts)
 }
 
-// take makes f the agent session's feature.
-func (o *op) take(_ context.Context, s *session, f *feature) error {
+// claim gets the feature that choose picks for this agent alone. If another one wins it,
+// choose is asked again.
+func (o *op) claim(ctx context.Context, choose func() (*feature, error)) (f *feature, err error) {
+	if o.roster == nil {
+		return choose()
+	}
+	err = o.reserve(ctx, func(string) ([]string, error) {
+		if f, err = choose(); err != nil {
+			return nil, err
+		}
+		return append(o.finished(), f.id), o.roster.requireUnclaimed(f)
+	})
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Code == Unavailable {
+		if f, err := choose(); err == nil && o.roster.holds(f.id) {
+			return f, nil // Offline, an agent may still finish what it has.
+		}
+	}
+	return f, err
+}
+
+// take makes f the agent session's feature, for a proof. Proving again needs no claim.
+func (o *op) take(ctx context.Context, s *session, f *feature) error {
+	if !f.again() {
+		if _, err := o.claim(ctx, func() (*feature, error) { return f, nil }); err != nil {
+			return err
+		}
+	}
 	s.Claimed = f.id
 	return nil
 }

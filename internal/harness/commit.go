@@ -17,13 +17,28 @@ func (e *edit) paths() []string { return slices.Collect(maps.Keys(e.files)) }
 // commit commits the given code with longhaul's own files, which go in even where the
 // project ignores them: a clone without them would have no proofs.
 func (o *op) commit(ctx context.Context, message string, code, own []string) (string, error) {
-	copies := stamps{}
-	err := errors.Join(copies.addTree(copiesDir(o.repo), OwnDir, ".json"), copies.addTree(copiesDir(o.repo), OwnDir, ".check"))
+	code, own, err := o.withOwnFiles(ctx, code, own)
 	if err != nil {
 		return "", err
 	}
+	return o.repo.Commit(ctx, message, code, own...)
+}
+
+// ownCopies lists the files under OwnDir that longhaul has written and not yet committed.
+func ownCopies(repo *git.Repo) ([]string, error) {
+	copies := stamps{}
+	err := errors.Join(copies.addTree(copiesDir(repo), OwnDir, ".json"), copies.addTree(copiesDir(repo), OwnDir, ".check"))
+	return slices.Collect(maps.Keys(copies)), err
+}
+
+// withOwnFiles returns the paths to commit, and those to commit even if they are ignored.
+func (o *op) withOwnFiles(ctx context.Context, code, own []string) (paths, force []string, err error) {
+	copies, err := ownCopies(o.repo)
+	if err != nil {
+		return nil, nil, err
+	}
 	// Git's status lists no ignored file, but longhaul knows what it has written.
-	own = append(slices.AppendSeq(own, maps.Keys(copies)), o.seal.List, o.seal.Notes)
+	own = append(append(own, copies...), o.seal.List, o.seal.Notes)
 	slices.Sort(own)
 	var present, deleted []string
 	for _, path := range slices.Compact(own) {
@@ -35,11 +50,11 @@ func (o *op) commit(ctx context.Context, message string, code, own []string) (st
 	}
 	if len(deleted) > 0 && o.past.head != "" {
 		if deleted, err = o.repo.Differing(ctx, o.past.head, deleted...); err != nil {
-			return "", err
+			return nil, nil, err
 		}
 		code = append(code, deleted...)
 	}
-	return o.repo.Commit(ctx, message, code, present...)
+	return code, present, nil
 }
 
 func (o *op) afterCommit(ctx context.Context, commit string) error {

@@ -88,6 +88,10 @@ func (o *op) handOff(ctx context.Context, h Handoff, refused string) (string, er
 // saveBeforeReplacing keeps promise 9: it stores files as they are now under a new git
 // ref, before anything is done to them.
 func (o *op) saveBeforeReplacing(ctx context.Context, kind string, paths []string) (string, error) {
-	ref := fmt.Sprintf("refs/longhaul/saved/%s-%s-%s", time.Now().UTC().Format("20060102-150405"), kind, strings.ToLower(rand.Text()[:4]))
+	ref := savedRef(kind)
 	return ref, o.repo.Save(ctx, ref, "Work saved by longhaul ("+kind+")", paths)
+}
+
+func savedRef(kind string) string {
+	return fmt.Sprintf("refs/longhaul/saved/%s-%s-%s", time.Now().UTC().Format("20060102-150405"), kind, strings.ToLower(rand.Text()[:4]))
 }

@@ -98,7 +98,7 @@ func (p *Project) CheckHealth(ctx context.Context, all bool) (HealthReply, error
 		if err != nil {
 			return reply, err
 		}
-		if reply.Health, err = o.checkHealth(ctx, s, all); err != nil {
+		if reply.Health, err = o.checkIn(ctx, s, all); err != nil {
 			return reply, err
 		}
 		status, err := o.status(o.local, o.code)

@@ -16,7 +16,7 @@ type Brief struct {
 	Title    string `json:"title"`
 	Category string `json:"category,omitempty"`
 	Priority string `json:"priority,omitempty"`
-	// Status is blocked, regressed or reopened, or empty for a feature that is none of those.
+	// Status is blocked, claimed (by another agent), regressed or reopened, or empty for a feature that is none of those.
 	Status   string   `json:"status,omitempty"`
 	WaitsFor []string `json:"waits_for,omitempty"`
 }
@@ -46,6 +46,8 @@ func (v *view) brief(f *feature) Brief {
 	b := Brief{ID: f.id, Title: text.Line(f.Title, 160), Category: text.Line(f.Category, 40), Priority: text.Line(f.Priority, 20)}
 	if f.record.Blocked {
 		b.Status = string(ConcernBlocked)
+	} else if !f.passing && v.roster.taken(f.id) {
+		b.Status = string(Claimed)
 	} else if !f.passing && f.record.Standing != Passing {
 		b.Status = string(f.record.Standing)
 	}
@@ -126,6 +128,9 @@ func (p *Project) List(ctx context.Context, req ListRequest) (ListReply, error) 
 	if err := v.requireReadableList(ctx); err != nil {
 		return ListReply{}, err
 	}
+	if v, err = v.withTeam(ctx); err != nil {
+		return ListReply{}, err
+	}
 	reply := ListReply{Violations: v.violations, Next: "Take the first: give its `id` here for its steps, or call claim_feature."}
 	if req.ID != "" {
 		f, err := v.find(req.ID)
@@ -156,6 +161,9 @@ func (v *view) page(req ListRequest, reply *ListReply) error {
 		return refuse(BadInput, "the cursor or the limit is not one that this tool takes").then("Give a `cursor` from an earlier reply or none, and a positive `limit`.")
 	}
 	matching := v.queue()
+	if ready := v.workable(); v.roster != nil {
+		matching = append(v.roster.arrange(ready), matching[len(ready):]...)
+	}
 	if req.Category != "" || req.Query != "" {
 		words := strings.Fields(strings.ToLower(req.Query))
 		matching = slices.DeleteFunc(slices.Clone(matching), func(f *feature) bool { return !f.matches(req.Category, words) })

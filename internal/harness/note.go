@@ -116,7 +116,7 @@ func (o *op) retireReadNotes() error {
 		n := len(f.record.Verdicts)
 		return n > 0 && f.record.Verdicts[n-1].Session == s.Log.ID
 	}
-	if s.isOpen() || len(o.where(judged)) > 0 {
+	if s.isOpen() || s.Health == nil || len(o.where(judged)) > 0 {
 		return nil
 	}
 	return retireNotes(o.repo, s.Log.Started)

@@ -18,6 +18,9 @@ type op struct {
 	code  *code // Nil until scanned, and after anything that may have changed files.
 	// spoiled says that a batch failed, so that local tells of things that did not happen.
 	spoiled bool
+	// landing is set while a checkpoint is to be shared. Conflicted says that this call has left conflicts.
+	landing    *landing
+	conflicted bool
 }
 
 // write runs fn on a sealed project whose seal is intact, and counts any rule that fires.
@@ -58,7 +61,7 @@ func locked[T any](ctx context.Context, p *Project, fn func(*op) (T, error)) (T,
 	defer unlock()
 	tell(ctx, "reading the project", 0, 0)
 	o := &op{}
-	if exists(localDir(repo, journalFile)) {
+	if unsettled(repo) {
 		if err := settled(ctx, repo, func() error { return nil }); err != nil {
 			return zero, err
 		}
@@ -68,6 +71,9 @@ func locked[T any](ctx context.Context, p *Project, fn func(*op) (T, error)) (T,
 	}
 	repo.SetPassEnv(o.seal.Rules.PassEnv)
 	if o.local, err = readLocalState(repo); err != nil {
+		return zero, err
+	}
+	if err := o.join(ctx); err != nil {
 		return zero, err
 	}
 	result, err := fn(o)
@@ -232,7 +238,7 @@ func (e *edit) needsCopy(path string) bool {
 func (o *op) reload(ctx context.Context) error {
 	v, err := o.p.read(context.WithoutCancel(ctx), o.repo, o.past, askGit, "")
 	if err == nil {
-		o.view = v
+		o.view = v.with(o.roster)
 	}
 	return err
 }

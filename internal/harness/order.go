@@ -90,9 +90,9 @@ func (v *view) workable() []*feature {
 }
 
 // nextFeature returns what to work on: a regression, else what the agent session has
-// claimed, else the front of the queue. It is nil when nothing is workable.
+// claimed, else the front of the queue. It is nil when nothing is workable that other agents do not have.
 func (v *view) nextFeature(s *session) *feature {
-	workable := v.workable()
+	workable := v.roster.open(v.workable())
 	if len(workable) == 0 {
 		return nil
 	}

@@ -2,20 +2,33 @@ package harness
 
 import (
 	"context"
+	"slices"
 	"strconv"
 )
 
 // Outlook is all that whoever starts agents may decide from.
 type Outlook struct {
 	Status
+	Achieved
 	// HasList says that there is a feature list, adopted or not.
 	HasList bool
 	Rules   Rules
+	// Shared says that other agents may be at work, and Held what this work tree has claimed.
+	Shared bool
+	Held   []string
+	// Waiting, which only Reserve sets, says that other agents have all the work there is for now.
+	Waiting bool
+
+	view *view
+}
+
+// Achieved is what has become of a project's features.
+type Achieved struct {
 	// Proved holds the features that pass by a check, and SetAside those that are blocked.
-	Proved, SetAside []string
+	Proved, Accepted, SetAside []string
 	// Milestones names everything that has been achieved. A new name is progress.
 	Milestones []string
-	// Attempts counts the failed attempts of all features.
+	// Attempts counts the failed attempts.
 	Attempts int
 }
 
@@ -30,29 +43,39 @@ func (p *Project) Outlook(ctx context.Context) (Outlook, error) {
 
 func (v *view) outlook(l local, c *code) (Outlook, error) {
 	st, err := v.status(l, c)
-	out := Outlook{Status: st, HasList: v.seal.List != "", Rules: v.seal.Rules}
-	reached := func(name string, is bool) {
-		if is {
-			out.Milestones = append(out.Milestones, name)
-		}
-	}
-	reached("planned", !v.sealed && exists(v.p.abs(GoalPath)))
-	reached("sealed", v.sealed)
-	reached("listed", v.sealed && st.Total > 0)
-	reached("done", st.State == Done)
-	for _, f := range v.features {
-		if out.Attempts += f.record.Attempts; f.record.Blocked {
-			out.SetAside = append(out.SetAside, f.id)
-		}
-		if f.proved() {
-			out.Proved = append(out.Proved, f.id)
-		}
-		reached("proved "+f.id, f.proved())
-		reached("accepted "+f.id, f.proved() && f.record.reviewed())
-		// Only the first verdicts count, or a builder and an evaluator could disagree all night.
-		reached("judged "+f.id+" "+strconv.Itoa(min(len(f.record.Verdicts), 3)), len(f.record.Verdicts) > 0)
-	}
+	out := Outlook{Status: st, HasList: v.seal.List != "", Rules: v.seal.Rules, Shared: v.roster != nil, Held: v.roster.held(), view: v}
+	out.Achieved = out.achieved(v.features)
 	return out, err
+}
+
+// About narrows what has been achieved to some features, to leave out other agents' work.
+func (out Outlook) About(ids []string) Outlook {
+	out.Achieved = out.achieved(out.view.where(func(f *feature) bool { return slices.Contains(ids, f.id) }))
+	return out
+}
+
+func (out Outlook) achieved(features []*feature) (a Achieved) {
+	add := func(to *[]string, name string, is bool) {
+		if is {
+			*to = append(*to, name)
+		}
+	}
+	v := out.view
+	add(&a.Milestones, "planned", !v.sealed && exists(v.p.abs(GoalPath)))
+	add(&a.Milestones, "sealed", v.sealed)
+	add(&a.Milestones, "listed", v.sealed && out.Total > 0)
+	add(&a.Milestones, "done", out.State == Done)
+	for _, f := range features {
+		a.Attempts += f.record.Attempts
+		add(&a.SetAside, f.id, f.record.Blocked)
+		add(&a.Proved, f.id, f.proved())
+		add(&a.Accepted, f.id, f.proved() && f.record.reviewed())
+		add(&a.Milestones, "proved "+f.id, f.proved())
+		add(&a.Milestones, "accepted "+f.id, f.proved() && f.record.reviewed())
+		// Only the first verdicts count, or a builder and an evaluator could disagree all night.
+		add(&a.Milestones, "judged "+f.id+" "+strconv.Itoa(min(len(f.record.Verdicts), 3)), len(f.record.Verdicts) > 0)
+	}
+	return a
 }
 
 // Glance is what the latest agent session is doing.
@@ -61,8 +84,9 @@ type Glance struct {
 	Run string
 	// Claimed is nil while no feature is.
 	Claimed *Brief
-	// Proved counts the features that have passed in it, and Passing all that pass.
-	Proved, Passing, Total int
+	// Proved holds the features that have passed in it.
+	Proved         []string
+	Passing, Total int
 }
 
 // Glance looks at the latest agent session. It is cheap while nothing changes.
@@ -74,7 +98,7 @@ func (p *Project) Glance(ctx context.Context) (Glance, error) {
 	g := Glance{Passing: v.passing(), Total: len(v.features)}
 	l, err := readLocalState(v.repo)
 	if s := l.Session; s != nil {
-		if g.Run, g.Proved = s.Run, len(s.Proved); v.byID[s.Claimed] != nil {
+		if g.Run, g.Proved = s.Run, s.Proved; v.byID[s.Claimed] != nil {
 			g.Claimed = new(v.brief(v.byID[s.Claimed]))
 		}
 	}

@@ -37,6 +37,8 @@ type Options struct {
 	Run string
 	// OneCall says that the process, and so the app, ends after this call.
 	OneCall bool
+	// Port, unless 0, is the app's PORT in place of the environment's.
+	Port int
 }
 
 // Project is one project folder. It is safe for concurrent use, and several processes
@@ -48,6 +50,7 @@ type Project struct {
 	options    Options
 	runner     *check.Runner
 	app        supervisor
+	presence   presence
 	repo       atomic.Pointer[git.Repo]
 	identified atomic.Bool
 
@@ -60,10 +63,11 @@ func Open(dir string, options Options) *Project {
 	return &Project{Dir: resolve(dir), options: options, runner: check.NewRunner()}
 }
 
-// Close stops the app and the browser.
+// Close stops the app and the browser, and lets the work tree's claims lapse.
 func (p *Project) Close() {
 	p.app.close()
 	p.runner.Close()
+	p.presence.close()
 }
 
 // Repo returns the git repository that holds the project, or git.ErrNoRepo.

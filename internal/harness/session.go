@@ -112,6 +112,8 @@ type local struct {
 	Generated map[string]stamp `json:"generated,omitempty"`
 	// AppWorkedOn is the last code on which the app started.
 	AppWorkedOn string `json:"app_worked_on,omitempty"`
+	// Conflicts holds the files in which a merge with other agents' work left markers.
+	Conflicts []string `json:"conflicts,omitempty"`
 
 	ledger ledger // It has a file of its own, and is nil until it is needed.
 }
@@ -138,6 +140,8 @@ type session struct {
 	Proved []string `json:"proved,omitempty"`
 	// Unsaved holds those of Proved that no checkpoint has taken yet.
 	Unsaved []string `json:"unsaved,omitempty"`
+	// Merged holds the features that other agents landed while it worked.
+	Merged []string `json:"merged,omitempty"`
 }
 
 func (s *session) isOpen() bool { return s != nil && s.Log.Ended.IsZero() }

@@ -59,7 +59,7 @@ func (v *view) status(l local, c *code) (Status, error) {
 		}
 		return st, nil
 	}
-	st.Uncommitted, st.ToReview = len(c.changes), idsOf(v.toReview())
+	st.Uncommitted, st.ToReview = len(c.changes), idsOf(v.roster.toJudge(v.toReview(), v.p.options.Run != ""))
 	attention, err := v.attention()
 	if err != nil {
 		return st, err
@@ -80,6 +80,10 @@ func (v *view) status(l local, c *code) (Status, error) {
 		}
 	case st.Total == 0:
 		st.State, st.Next = Working, "Call add_features: the list is empty."
+	case next == nil && len(v.workable()) > 0:
+		if st.State, st.Next = Working, "Other agents have all the work that is ready. Stop now."; !v.committed(c) {
+			st.Next = "Other agents have all the work that is ready. Call commit_checkpoint with end_session, then stop."
+		}
 	case next == nil && len(v.queue()) > 0:
 		st.State, st.Next = NeedsOwner, "All that is left is blocked, or waits on what is. Stop, and tell the owner."
 		if !v.committed(c) {

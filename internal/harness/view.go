@@ -24,6 +24,8 @@ type view struct {
 	p    *Project
 	repo *git.Repo // Nil outside a repository.
 	past *past
+	// roster is nil unless withTeam has found other agents.
+	roster *roster
 
 	// sealed says that the project has been adopted. Otherwise seal is only a draft
 	// over whatever list is there.
@@ -90,7 +92,7 @@ func (p *Project) load(ctx context.Context, fresh freshness, base string) (*view
 		return nil, err
 	}
 	v, err := p.read(ctx, repo, nil, fresh, base)
-	if repo == nil || err == nil && len(v.violations) == 0 && !exists(localDir(repo, journalFile)) {
+	if repo == nil || err == nil && len(v.violations) == 0 && !unsettled(repo) {
 		return v, err
 	}
 	if !exists(localDir(repo, filesLock)) {
@@ -101,7 +103,7 @@ func (p *Project) load(ctx context.Context, fresh freshness, base string) (*view
 		v, err = p.read(ctx, repo, nil, askGit, base)
 		return nil
 	})
-	if lockErr != nil && exists(localDir(repo, journalFile)) {
+	if lockErr != nil && unsettled(repo) {
 		return nil, lockErr
 	}
 	return v, err

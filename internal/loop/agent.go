@@ -66,7 +66,7 @@ func (s *seat) runAgent(ctx context.Context, role Role, out harness.Outlook, bud
 	doing := a.name
 	if role == Builder && out.NextFeature != nil {
 		doing = label(out.NextFeature)
-		s.say("start", "%s, offered %s", a.name, doing)
+		s.say("start", "%s", doing)
 	} else {
 		s.say("start", "%s", a.name)
 	}
@@ -105,8 +105,8 @@ func (s *seat) watch(ctx context.Context, a *agent, process *proc.Process) error
 		overdue := func() bool { return s.HungAfter > 0 && time.Since(lastProof) >= s.HungAfter }
 		// The agent may have any file half written, so a glance that fails says nothing.
 		if g, err := s.project.Glance(ctx); err == nil && g.Run == a.token {
-			if g.Proved > proved {
-				proved, lastProof = g.Proved, time.Now()
+			if len(g.Proved) > proved {
+				proved, lastProof = len(g.Proved), time.Now()
 			}
 			if g.Claimed != nil {
 				s.display.rename(s.number, label(g.Claimed))

@@ -137,7 +137,7 @@ func claudeArgs(j *job) ([]string, error) {
 		args = append(args, "--permission-mode", "acceptEdits", "--allowedTools", "mcp__longhaul,Bash")
 	}
 	if j.budget > 0 {
-		args = append(args, "--max-budget-usd", strconv.FormatFloat(max(j.budget, 0.0001), 'f', 4, 64))
+		args = append(args, "--max-budget-usd", strconv.FormatFloat(j.budget, 'f', 4, 64))
 	}
 	return args, nil
 }

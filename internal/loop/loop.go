@@ -98,6 +98,13 @@ type run struct {
 	sessions   int
 	cost       float64
 	hostWorked bool
+	// working counts the agents at work, and granted is what they may still spend.
+	working int
+	granted float64
+	// advances counts the agent sessions that made progress. ended is closed, and replaced,
+	// whenever a seat may have freed some work.
+	advances int
+	ended    chan struct{}
 }
 
 // Run starts agents until the project is done or something stops it. Once finish is closed
@@ -106,10 +113,10 @@ func Run(ctx context.Context, finish <-chan struct{}, c Config) (Ending, error) 
 	if os.Getenv(harness.RunVariable) != "" {
 		return "", usagef("an agent that `longhaul run` started cannot start another run")
 	}
-	if c.Parallel < 1 || c.Parallel > mostAgents || c.MaxSessions < 0 || min(c.MaxTime, c.HungAfter, c.RetryFor) < 0 || !(c.MaxCost >= 0) {
-		return "", usagef("--parallel takes 1 to %d, and no limit can be negative", mostAgents)
+	if c.Parallel < 1 || c.Parallel > harness.MostAgents || c.MaxSessions < 0 || min(c.MaxTime, c.HungAfter, c.RetryFor) < 0 || !(c.MaxCost >= 0) {
+		return "", usagef("--parallel takes 1 to %d, and no limit can be negative", harness.MostAgents)
 	}
-	r := &run{Config: c, owner: harness.Open(c.Dir, harness.Options{})}
+	r := &run{Config: c, owner: harness.Open(c.Dir, harness.Options{}), ended: make(chan struct{})}
 	defer r.owner.Close()
 	var err error
 	if r.host, err = chooseHost(c); err != nil {
@@ -138,14 +145,22 @@ func Run(ctx context.Context, finish <-chan struct{}, c Config) (Ending, error) 
 	return r.conclude(r.work(ctx))
 }
 
-const mostAgents = 64
-
 // work always returns an error: a *stop, unless something went wrong.
 func (r *run) work(ctx context.Context) error {
 	if err := r.files.settle(ctx); err != nil {
 		return err
 	}
-	return newSeat(r, 0, r.owner).work(ctx)
+	first := newSeat(r, 0, r.owner)
+	if err := first.greet(ctx); err != nil {
+		return err
+	}
+	if r.Parallel > 1 {
+		return r.workInParallel(ctx, first)
+	}
+	if err := first.closeLeftSession(ctx); err != nil {
+		return err
+	}
+	return first.work(ctx)
 }
 
 func (r *run) conclude(err error) (Ending, error) {
@@ -189,13 +204,18 @@ func (r *run) admit() (budget float64, err error) {
 		return 0, &stop{OutOfBudget, fmt.Sprintf("The limit of $%.2f is reached.", r.MaxCost)}
 	}
 	r.sessions++
-	return max(r.MaxCost-r.cost, 0), nil
+	if r.MaxCost > 0 {
+		budget = max((r.MaxCost-r.cost-r.granted)/float64(r.Parallel-r.working), 0.0001)
+	}
+	r.working, r.granted = r.working+1, r.granted+budget
+	return budget, nil
 }
 
 // account books an agent that has ended. One whose host failed had no agent session.
-func (r *run) account(cost float64, hostFailed bool) {
+func (r *run) account(cost, budget float64, hostFailed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.working, r.granted = r.working-1, r.granted-budget
 	if r.cost += cost; hostFailed {
 		r.sessions--
 	} else {
@@ -215,9 +235,10 @@ func (r *run) patience() time.Duration {
 	return cmp.Or(r.RetryFor, 30*time.Second)
 }
 
-// pause waits, unless the run winds down first.
-func (r *run) pause(d time.Duration) {
+// pause waits, unless the run winds down or wake is closed first.
+func (r *run) pause(d time.Duration, wake <-chan struct{}) {
 	select {
+	case <-wake:
 	case <-time.After(d):
 	case <-r.winding.Done():
 	}

@@ -2,6 +2,8 @@ package loop_test
 
 import (
 	"bytes"
+	"log"
+	"net/http"
 	"os"
 	"os/exec"
 	"slices"
@@ -16,6 +18,9 @@ import (
 
 func TestMain(m *testing.M) {
 	scripted.Main()
+	if len(os.Args) == 3 && os.Args[1] == "serve" {
+		log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Args[2], http.NotFoundHandler()))
+	}
 	os.Exit(rig.Main(m))
 }
 

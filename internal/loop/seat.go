@@ -1,7 +1,9 @@
 package loop
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +21,8 @@ type seat struct {
 	project *harness.Project
 	port    int
 	tally   tally
+	// seen is the run's count of advances when this seat last made one.
+	seen int
 	// planned says that a planner has had its turn.
 	planned bool
 	// failures counts the failures in a row that were no agent's fault, since failingSince.
@@ -36,9 +40,6 @@ func (s *seat) say(event, format string, args ...any) {
 
 // work runs agents until something stops it, and returns what did.
 func (s *seat) work(ctx context.Context) error {
-	if err := s.closeLeftSession(ctx); err != nil {
-		return err
-	}
 	for {
 		if err := s.turn(ctx); err != nil {
 			return err
@@ -46,29 +47,59 @@ func (s *seat) work(ctx context.Context) error {
 	}
 }
 
+// greet says what the owner might not expect.
+func (s *seat) greet(ctx context.Context) error {
+	out, err := s.project.Outlook(ctx)
+	if s.display.count(out.Passing, out.Total); s.Goal != "" && out.Total > 0 && !s.files.initializing() {
+		s.say("note", "The project has its feature list already, so the goal is not used.")
+	}
+	if out.Uncommitted > 0 && s.Parallel > 1 {
+		s.say("note", "The agents start from your last commit, without your %s.", text.Count(out.Uncommitted, "uncommitted file"))
+	}
+	return err
+}
+
 // closeLeftSession hands off for an agent that an earlier run, or a person, left at work.
 func (s *seat) closeLeftSession(ctx context.Context) error {
 	out, err := s.project.Outlook(ctx)
-	if err != nil || out.State == harness.Uninitialized {
+	if err != nil || out.State == harness.Uninitialized || out.State == harness.Done {
 		return err
-	}
-	if s.Goal != "" && s.number == 0 && out.Total > 0 && !s.files.initializing() {
-		s.say("goal", "The project has its feature list already, so the goal is not used.")
-	}
-	if out.State == harness.Done {
-		return nil
 	}
 	return s.project.Interrupt(ctx, "The agent session was interrupted, and left no handoff.")
 }
 
+// lookAhead returns the outlook for the next agent, with its work claimed.
+func (s *seat) lookAhead(ctx context.Context) (harness.Outlook, error) {
+	if ctx.Err() != nil { // Even a run that is being stopped should say so if it got done.
+		return s.project.Outlook(context.WithoutCancel(ctx))
+	}
+	return s.project.Reserve(ctx, s.number > 0)
+}
+
+// idlePoll is how often a seat with nothing to do looks for news from outside the run.
+const idlePoll = 10 * time.Second
+
 // turn starts one agent if there is work for one.
 func (s *seat) turn(ctx context.Context) error {
-	// Even a run that is being stopped should say so if it got done.
-	before, err := s.project.Outlook(context.WithoutCancel(ctx))
+	wake := s.nextEnd()
+	before, err := s.lookAhead(ctx)
+	if refusal, ok := errors.AsType[*harness.Refusal](err); ok && ctx.Err() == nil {
+		switch refusal.Code {
+		case harness.Unavailable:
+			return cmp.Or(s.backOff(text.Capitalize(refusal.Why)), s.whyWinding())
+		case harness.OwnerNeeded:
+			return &stop{NeedsOwner, text.Capitalize(refusal.Why) + "."}
+		}
+	}
 	if err != nil {
 		return err
 	}
 	s.display.count(before.Passing, before.Total)
+	if before.Waiting {
+		s.display.show(s.number, "waiting for other agents")
+		s.pause(idlePoll, wake)
+		return s.whyWinding()
+	}
 	role, err := s.cast(before)
 	if err != nil {
 		return err
@@ -77,6 +108,7 @@ func (s *seat) turn(ctx context.Context) error {
 		return &stop{Stalled, fmt.Sprintf("%s in a row made no progress. %d of %d pass. See `longhaul status` and the last transcript.",
 			text.Count(s.tally.idle, "agent session"), before.Passing, before.Total)}
 	}
+	defer s.announce()
 	return s.session(ctx, role, before)
 }
 
@@ -110,7 +142,7 @@ func (s *seat) session(ctx context.Context, role Role, before harness.Outlook) e
 	if err != nil {
 		return err
 	}
-	stopped := ctx.Err() != nil
+	stopped := ctx.Err() != nil || budget > 0 && a.cost >= budget && a.exit != 0
 	ctx = context.WithoutCancel(ctx)
 	glance, err := s.project.Glance(ctx)
 	if err != nil {
@@ -130,8 +162,15 @@ func (s *seat) session(ctx context.Context, role Role, before harness.Outlook) e
 	if err != nil {
 		return err
 	}
+	if after.Shared {
+		own := slices.Concat(before.Held, after.Held)
+		if opened {
+			own = append(own, glance.Proved...)
+		}
+		before, after = before.About(own), after.About(own)
+	}
 	failed := a.exit != 0 && a.hung == 0 && !stopped && !opened && len(gained(before.Milestones, after.Milestones)) == 0
-	if s.account(a.cost, failed); failed {
+	if s.account(a.cost, budget, failed); failed {
 		return s.backOff(fmt.Sprintf("The host exited with status %d before doing anything: %s", a.exit, a.lastWords))
 	}
 	if s.failures = 0; a.exit == 0 {
@@ -140,7 +179,9 @@ func (s *seat) session(ctx context.Context, role Role, before harness.Outlook) e
 			return err
 		}
 	}
-	s.tally.count(before, after)
+	if s.tally.count(before, after); s.tally.idle == 0 {
+		s.seen = s.advance(1)
+	}
 	s.display.count(after.Passing, after.Total)
 	s.say("end", "%s", s.describe(a, before, after, stopped))
 	return nil
@@ -159,7 +200,7 @@ func (s *seat) backOff(why string) error {
 	s.failures++
 	s.say("retry", "Trying again in %v. %s", wait, why)
 	s.display.show(s.number, "waiting to try again")
-	s.pause(wait)
+	s.pause(wait, nil)
 	return nil
 }
 
@@ -180,9 +221,8 @@ func (s *seat) describe(a *agent, before, after harness.Outlook, stopped bool) s
 			parts = append(parts, "sealed "+text.Count(after.Total, "feature"))
 		}
 	case Evaluator:
-		rejected := gained(after.Proved, before.ToReview)
-		tell("accepted", gained(rejected, gained(after.ToReview, before.ToReview)))
-		tell("rejected", rejected)
+		tell("accepted", gained(before.Accepted, after.Accepted))
+		tell("rejected", gained(after.Proved, before.ToReview))
 	case Builder:
 		tell("proved", gained(before.Proved, after.Proved))
 	}

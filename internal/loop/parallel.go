@@ -1,0 +1,143 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net"
+	"strconv"
+	"sync"
+
+	"example.com/longhaul/internal/harness"
+	"example.com/longhaul/internal/text"
+)
+
+// workInParallel sets the project up in the owner's checkout, if it needs that, and then
+// gives each agent a work tree. The seats know of one another only through claims.
+func (r *run) workInParallel(ctx context.Context, first *seat) error {
+	if err := first.setUp(ctx); err != nil {
+		return err
+	}
+	crew, err := r.owner.Crew(ctx, r.Parallel)
+	if err != nil {
+		return err
+	}
+	r.owner.Close() // It must not pass for an agent that is at work in the owner's checkout.
+	ending := r.fillSeats(ctx, crew)
+	gathered, err := crew.Gather(context.WithoutCancel(ctx))
+	switch {
+	case gathered.Merge != "":
+		r.display.say(0, "note", "Your checkout was left as it is. To get the agents' work, commit or stash yours and run: %s", gathered.Merge)
+	case gathered.Kept > 0:
+		r.display.say(0, "note", "%s with unfinished work or ignored files kept in %s", text.Count(gathered.Kept, "worktree"), crew.Folder)
+	}
+	return cmp.Or(err, ending)
+}
+
+// setUp runs the planner and the initializer for as long as they are needed.
+func (s *seat) setUp(ctx context.Context) error {
+	for {
+		out, err := s.project.Outlook(ctx)
+		if err != nil {
+			return err
+		}
+		role, err := s.cast(out)
+		if role != Planner && role != Initializer {
+			if out.State == harness.NeedsOwner {
+				return nil // The agents go by what is committed.
+			}
+			return err
+		}
+		if err := s.turn(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *run) fillSeats(ctx context.Context, crew *harness.Crew) error {
+	ports, err := freePorts(len(crew.Dirs))
+	if err != nil {
+		return err
+	}
+	seats := make([]*seat, len(crew.Dirs))
+	for i, dir := range crew.Dirs {
+		seats[i] = newSeat(r, i+1, harness.Open(dir, harness.Options{Port: ports[i]}))
+		seats[i].port = ports[i]
+		defer seats[i].project.Close()
+		// Each seat takes up its old claims before any looks for new ones.
+		if err := seats[i].closeLeftSession(ctx); err != nil {
+			return err
+		}
+	}
+	r.display.show(0, "trying two copies of the app side by side")
+	err = harness.RequireSideBySide(ctx, seats[0].project, seats[1].project)
+	if r.display.show(0, ""); err != nil {
+		return err
+	}
+	endings := make([]error, len(seats))
+	var all sync.WaitGroup
+	for i, s := range seats {
+		all.Go(func() { endings[i] = s.workBesideOthers(ctx) })
+	}
+	all.Wait()
+	for _, err := range endings {
+		if s, ok := errors.AsType[*stop](err); ok && s.ending == Done {
+			return s
+		}
+	}
+	return cmp.Or(r.whyWinding(), endings[0])
+}
+
+// workBesideOthers is work for one of several seats. Whatever stops it winds the run down,
+// but for a stall while others make progress: then the rest go on without it.
+func (s *seat) workBesideOthers(ctx context.Context) error {
+	err := s.work(ctx)
+	s.display.show(s.number, "")
+	if ended, ok := errors.AsType[*stop](err); ok && ended.ending == Stalled && s.advance(0) > s.seen {
+		s.say("retire", "%s", ended.why)
+	} else {
+		s.windDown(err)
+	}
+	s.project.Close()
+	s.announce()
+	return err
+}
+
+// advance adds to the count of agent sessions that made progress, and returns it.
+func (r *run) advance(n int) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.advances += n
+	return r.advances
+}
+
+// nextEnd returns a channel that the next announce closes.
+func (r *run) nextEnd() <-chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.ended
+}
+
+// announce wakes the seats that wait for work.
+func (r *run) announce() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	close(r.ended)
+	r.ended = make(chan struct{})
+}
+
+// freePorts picks ports below those that systems hand out to connections, ten apart, so
+// that an app's other servers can take the next ones.
+func freePorts(n int) ([]int, error) {
+	var ports []int
+	for _, i := range rand.Perm(1000) {
+		port := 20000 + 10*i
+		if l, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil && l.Close() == nil {
+			if ports = append(ports, port); len(ports) == n {
+				return ports, nil
+			}
+		}
+	}
+	return nil, errors.New("found no free ports between 20000 and 30000")
+}
