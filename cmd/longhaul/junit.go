@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/xml"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"example.com/longhaul/internal/harness"
@@ -25,11 +27,19 @@ type junitCase struct {
 	Failure *junitDetail `xml:"failure"`
 	Error   *junitDetail `xml:"error"`
 	Skipped *junitDetail `xml:"skipped"`
+	Output  string       `xml:"system-out,omitempty"`
 }
 
 type junitDetail struct {
 	Message string `xml:"message,attr"`
 	Text    string `xml:",chardata"`
+}
+
+func saveJUnit(path string, v harness.Verification) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, junitOf(v), 0o644)
 }
 
 // junitOf renders a verification for CI systems. A broken seal is a failed case.
@@ -50,6 +60,8 @@ func junitOf(v harness.Verification) []byte {
 			out.Error = detail
 		case harness.OutcomeSkipped:
 			out.Skipped = detail
+		case harness.OutcomeFlaky:
+			out.Output = c.Why
 		}
 		suite.Cases = append(suite.Cases, out)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -35,6 +36,9 @@ Given files and --url, it runs those checks against that app, and needs no proje
 			if u, err := url.Parse(req.URL); req.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
 				return misusef("--url must be like http://localhost:3000")
 			}
+			if req.Workers < 0 {
+				return misusef("--workers must be 1 or more")
+			}
 			req.Files = files
 			dir, err := harness.Locate(".")
 			if err != nil && len(files) == 0 {
@@ -42,10 +46,12 @@ Given files and --url, it runs those checks against that app, and needs no proje
 			}
 			return withProjectAt(cmd, dir, func(ctx context.Context, p *harness.Project) error {
 				result, err := verifyShowingProgress(ctx, p, req)
+				var unsaved error
 				if err == nil && junit != "" {
-					err = os.WriteFile(junit, junitOf(result), 0o644)
+					unsaved = saveJUnit(junit, result)
 				}
-				return answer(cmd, result, result.OK, err, func(s *screen.Screen) { showVerification(s, result) })
+				err = answer(cmd, result, result.OK, err, func(s *screen.Screen) { showVerification(s, result) })
+				return cmp.Or(unsaved, err)
 			})
 		},
 	}
@@ -94,10 +100,13 @@ func showVerification(s *screen.Screen, v harness.Verification) {
 		if !bad {
 			style = screen.Yellow
 		}
-		s.Printf("%s %s  %s", style.Text(string(c.Outcome)), c.ID, c.Title)
+		s.Printf("%s %s", style.Text(string(c.Outcome)), strings.TrimSpace(c.ID+"  "+c.Title))
 		if detail := strings.TrimSpace(c.Why + "\n" + text.Tail(c.Output, 1200)); detail != "" {
 			s.Printf("%s", screen.Indent("    ", detail))
 		}
+	}
+	if v.Unchecked > 0 {
+		s.Printf("%s %s marked passing with no saved check", screen.Yellow.Text("not verified:"), text.Count(v.Unchecked, "feature"))
 	}
 	mark := screen.Green.Text("✓")
 	if !v.OK {

@@ -5,6 +5,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -114,7 +115,7 @@ func launch(ctx context.Context, path string, extra ...string) (*Browser, error)
 	attach := request{"Target.setAutoAttach", params{"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": []params{{"type": "page"}}}}
 	if err := b.call(ctx, nil, attach, nil); err != nil {
 		b.Close()
-		return nil, fmt.Errorf("the browser %s does not start (%w); install another, or set LONGHAUL_BROWSER: %s", filepath.Base(path), err, complaint(output.String()))
+		return nil, fmt.Errorf("the browser %s does not start (%w); install another, or set LONGHAUL_BROWSER. It said: %s", filepath.Base(path), err, cmp.Or(complaint(output.String()), "nothing"))
 	}
 	return b, nil
 }

@@ -10,7 +10,7 @@ func TestOnlyVisibleTextIsSeen(t *testing.T) {
 			<details><summary>More</summary>a9<p>a10</p></details><div style="position:fixed;right:0;width:200px;transform:translateX(100%)">a11</div>
 			<p hidden>a12</p><template>a13</template><script>"a14"</script><p style="transform:scale(0)">a15</p><p style="clip-path:inset(100%)">a16</p>
 			<p style="text-indent:-9999px">a17</p><select><option>One<option>a18</select><dialog>a19</dialog><title>a20</title>
-			<iframe style="display:none" srcdoc="a21"></iframe><input placeholder="a22"><p style="content-visibility:hidden">a23</p>`,
+			<iframe style="display:none" srcdoc="a21"></iframe><input placeholder="a22"><select style="position:absolute;left:-999px"><option>a24</select><p style="content-visibility:hidden">a23</p>`,
 			`goto / ; see More ; gone matches 'a\d' ; expect text:a3 hidden ; expect text:a6 hidden ; expect text:a11 hidden ; !see a1`, "text:a1 (hidden)"},
 		{"shown in unusual ways", `<div style="height:20px;overflow:auto"><p style="margin-top:500px">scrolled</p></div><p style="margin-top:3000px">far down</p>
 			<div style="height:0;overflow:hidden"><p style="position:fixed;top:50px">fixed</p><p style="position:absolute;top:90px">escaped</p></div>

@@ -47,6 +47,9 @@ func (r *Runner) Replay(ctx context.Context, jobs []Job, env Env, o ReplayOption
 	for i, job := range jobs {
 		p.outcomes[i].ID = job.ID
 	}
+	if o.Progress != nil && len(jobs) > 0 {
+		o.Progress(0, len(jobs))
+	}
 	p.firstTries(ctx)
 	for i, first := range p.outcomes {
 		if first.Ran && !settled(jobs[i], first.Result) {

@@ -42,7 +42,7 @@ func TestReplayRunsSideBySideThenAlone(t *testing.T) {
 		Progress: func(done, _ int) { progress = append(progress, done) },
 	})
 	want := "alone ran ok, a ran ok crowded, b ran ok crowded, cured ran ok retried crowded, broken ran retried crowded, live ran crowded"
-	if got := summarize(outcomes); got != want || fmt.Sprint(progress) != "[1 2 3 4 5 6]" {
+	if got := summarize(outcomes); got != want || fmt.Sprint(progress) != "[0 1 2 3 4 5 6]" {
 		t.Errorf("got %s, with progress %v", got, progress)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,13 +56,15 @@ type Verification struct {
 	OK         bool     `json:"ok"`
 	Violations []string `json:"violations,omitempty"`
 	Cases      []Case   `json:"cases"`
-	Millis     int64    `json:"ms"`
+	// Unchecked counts the features that are marked passing and have no check to run.
+	Unchecked int   `json:"unchecked,omitempty"`
+	Millis    int64 `json:"ms"`
 }
 
 // Verify replays checks with no time budget and no reuse, and changes no record.
 func (p *Project) Verify(ctx context.Context, req VerifyRequest) (Verification, error) {
 	started := time.Now()
-	var result Verification
+	result := Verification{Cases: []Case{}}
 	v, err := p.viewToVerify(ctx, req)
 	if err != nil {
 		return result, err
@@ -74,6 +77,7 @@ func (p *Project) Verify(ctx context.Context, req VerifyRequest) (Verification, 
 	if len(req.Files) == 0 {
 		if result.Violations = v.violations; req.Shard <= 1 {
 			gates = v.seal.Rules.Gates
+			result.Unchecked = v.passing() - len(v.where((*feature).proved))
 		}
 	}
 	if req.URL == "" && len(jobs)+len(gates) > 0 {
@@ -89,6 +93,9 @@ func (p *Project) Verify(ctx context.Context, req VerifyRequest) (Verification, 
 	}
 	if req.URL != "" {
 		env.URL = strings.TrimSuffix(req.URL, "/")
+	}
+	if !v.sealed && env.URL == "" && slices.ContainsFunc(jobs, func(j check.Job) bool { return j.Check.NeedsApp }) {
+		return result, refuse(BadInput, "these checks need an app, and there is no project here to start one").then("Start the app, and give its address with --url.")
 	}
 	for _, gate := range gates {
 		result.Cases = append(result.Cases, v.verifyGate(ctx, gate, env))
@@ -122,7 +129,7 @@ func (c *Case) fill(o check.Outcome) {
 	r := o.Result
 	switch c.Millis = r.Elapsed.Milliseconds(); {
 	case r.OK && o.Retried:
-		c.Outcome = OutcomeFlaky
+		c.Outcome, c.Why = OutcomeFlaky, "it passed alone, but at first: "+whyFailed(o.First)
 	case r.OK:
 		c.Outcome = OutcomePassed
 	case r.Unavailable:

@@ -131,7 +131,7 @@ const placed = memo(el => {
   const r = box(el), shown = overlap(r, area(el));
   const line = Math.min(r.width, r.height) > 0 && Math.max(r.width, r.height) > 2 && shown.right > shown.left && shown.bottom > shown.top;
   if (style(el).visibility === 'visible' && (roomy(shown) || line && Math.min(r.width, r.height) <= 1)) return true;
-  return [...childrenOf(el)].some(child => child.nodeType === 1 ? placed(child) : child.nodeType === 3 && textPlaced(child, el));
+  return el.localName !== 'select' && [...childrenOf(el)].some(child => child.nodeType === 1 ? placed(child) : child.nodeType === 3 && textPlaced(child, el));
 });
 
 const restyled = el => el.localName === 'input' && /^(checkbox|radio|file|range)$/.test(el.type);
