@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"example.com/longhaul/internal/harness"
 	"example.com/longhaul/internal/rig"
 )
 
@@ -110,10 +112,25 @@ func (p *project) edit(n int) {
 }
 
 func (r *profile) runCommands(p *project) {
-	for _, line := range []string{"status", "status --rules", "report", "audit", "audit --history", "amend"} {
+	for _, line := range []string{"status", "status --rules", "report", "audit", "audit --history", "amend", "doctor", "install cursor --dry-run", "note Carry on"} {
 		r.commands.add(line, timed(func() { p.MustRun(strings.Fields(line)...) }))
 	}
 	r.commands.add("verify, one check", timed(func() { p.MustRun("verify", "--shard", fmt.Sprintf("1/%d", max(p.proven, 1))) }))
+	for _, event := range []rig.Args{
+		{"hook_event_name": "SessionStart"},
+		{"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": rig.Args{"file_path": "src/0/0.js"}},
+		{"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": rig.Args{"command": "npm test > out.log"}},
+		{"hook_event_name": "Stop"},
+	} {
+		event["cwd"] = p.Dir
+		cmd := p.Command("hook")
+		cmd.Stdin = bytes.NewReader(harness.JSON(event))
+		name := fmt.Sprint("hook ", event["hook_event_name"])
+		if tool, ok := event["tool_name"].(string); ok {
+			name += ", " + tool
+		}
+		r.commands.add(name, timed(func() { must(p.T, cmd.Run()) }))
+	}
 }
 
 // checkpointCost times checkpoints in turn with plain commits of the same kind of change.

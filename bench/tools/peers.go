@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -26,8 +25,7 @@ const (
 // backlog returns how to start Backlog.md on the tasks of a shape. It runs the native
 // program, which starts sooner than the package's Node launcher.
 func backlog(t testing.TB, s shape) func() *server {
-	native := "backlog.md-" + runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
-	program := filepath.Join(npm.Install(t, backlogPackage), native, "backlog")
+	program := filepath.Join(npm.Install(t, backlogPackage), "backlog.md-"+npm.Platform, "backlog")
 	p := rig.New(t)
 	p.Git("init", "-q")
 	p.Write("backlog/config.yml", `project_name: "bench"

@@ -91,7 +91,7 @@ func fillIn(s, braces string, value func(name string) string) string {
 
 // sourceLines splits a check into trimmed lines, whatever its line endings.
 func sourceLines(source string) []string {
-	source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(source, "\uFEFF"))
+	source = strings.ReplaceAll(strings.ReplaceAll(strings.TrimPrefix(source, "\uFEFF"), "\r\n", "\n"), "\r", "\n")
 	lines := strings.Split(source, "\n")
 	for i, line := range lines {
 		lines[i] = strings.TrimSpace(line)

@@ -162,12 +162,11 @@ func (r *Repo) Differing(ctx context.Context, commit string, paths ...string) ([
 	if len(specs) > mostPathspecs {
 		specs = nil
 	}
-	var want map[string]entry
-	var status Status
-	var both errgroup.Group
-	both.Go(func() (err error) { want, err = r.tree(ctx, commit, specs...); return err })
-	both.Go(func() (err error) { status, err = r.status(ctx, specs); return err })
-	err := both.Wait()
+	status, err := r.status(ctx, specs)
+	if err != nil || status.Head == commit && !slices.ContainsFunc(status.Changes, func(c Change) bool { return !c.New }) {
+		return nil, err
+	}
+	want, err := r.tree(ctx, commit, specs...)
 	if err != nil {
 		return nil, err
 	}

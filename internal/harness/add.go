@@ -23,9 +23,7 @@ func (p *Proposal) path() string { return proposalsDir + "/" + p.ID + ".json" }
 
 // proposals returns the waiting proposals, oldest first.
 func (p *Project) proposals() ([]*Proposal, error) {
-	all, err := signedFiles(p, &p.cache.proposals, proposalsDir)
-	slices.SortFunc(all, func(a, b *Proposal) int { return a.Time.Compare(b.Time) })
-	return all, err
+	return signedFiles(p, &p.cache.proposals, proposalsDir, func(p *Proposal) time.Time { return p.Time })
 }
 
 // AddReply tells what was added.

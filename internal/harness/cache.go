@@ -8,9 +8,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/longhaul/internal/disk"
+	"example.com/longhaul/internal/git"
 	"example.com/longhaul/internal/spec"
 )
 
@@ -21,12 +25,12 @@ type cache struct {
 	seals     parsed[*Seal]
 	records   parsed[*Record]
 	checks    parsed[savedCheck]
-	sessions  parsed[*SessionLog]
-	proposals parsed[*Proposal]
+	sessions  folder[*SessionLog]
+	proposals folder[*Proposal]
 
-	view   *view
-	stamps stamps // Of the files that view was made from.
-	seen   map[pastKey]*sealsSeen
+	view    *view
+	sources sources // Of view.
+	seen    map[pastKey]*sealsSeen
 }
 
 type listFile struct {
@@ -60,27 +64,6 @@ func (s stamps) addFile(name, path string) {
 	}
 }
 
-// addTree adds the files with one extension under a project folder.
-func (s stamps) addTree(root, dir, ext string) error {
-	f, err := os.Open(filepath.Join(root, dir))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer f.Close()
-	infos, err := f.Readdir(-1)
-	for _, info := range infos {
-		name := dir + "/" + info.Name()
-		if info.IsDir() {
-			err = errors.Join(err, s.addTree(root, name, ext))
-		} else if info.Mode().IsRegular() && path.Ext(name) == ext {
-			s[name] = stampOf(info.Size(), info.ModTime())
-		}
-	}
-	return err
-}
-
 func (s stamps) settled() bool {
 	for st := range maps.Values(s) {
 		if !st.settled() {
@@ -88,6 +71,70 @@ func (s stamps) settled() bool {
 		}
 	}
 	return true
+}
+
+// A tree is the files of one kind under a project folder, in the order that the disk gives.
+// A long run leaves thousands, so they are compared as they come, and not put in a map.
+type tree []stampedFile
+
+type stampedFile struct {
+	path string
+	stamp
+}
+
+// listTree stamps the files with one extension under a project folder.
+func listTree(root, dir, ext string) (tree, error) {
+	f, err := os.Open(filepath.Join(root, dir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	infos, err := f.Readdir(-1)
+	files := make(tree, 0, len(infos))
+	for _, info := range infos {
+		name := dir + "/" + info.Name()
+		if info.IsDir() {
+			inner, innerErr := listTree(root, name, ext)
+			files, err = append(files, inner...), errors.Join(err, innerErr)
+		} else if info.Mode().IsRegular() && path.Ext(name) == ext {
+			files = append(files, stampedFile{name, stampOf(info.Size(), info.ModTime())})
+		}
+	}
+	return files, err
+}
+
+func (t tree) settled() bool {
+	return !slices.ContainsFunc(t, func(f stampedFile) bool { return !f.settled() })
+}
+
+// sources is the files that a view is made from.
+type sources struct {
+	stamps
+	proofs, checks tree
+}
+
+func (p *Project) listSources(repo *git.Repo) (sources, error) {
+	s := sources{stamps: stamps{}}
+	var both errgroup.Group
+	both.Go(func() (err error) { s.proofs, err = listTree(p.Dir, proofsDir, ".json"); return err })
+	both.Go(func() (err error) { s.checks, err = listTree(p.Dir, checksDir, ".check"); return err })
+	s.addFile(sealPath, p.abs(sealPath))
+	s.addFile(RulesPath, p.abs(RulesPath))
+	if repo != nil {
+		s.addFile("HEAD", filepath.Join(repo.GitDir, "HEAD"))
+	}
+	err := both.Wait()
+	return s, err
+}
+
+func (s sources) settled() bool {
+	return s.stamps.settled() && s.proofs.settled() && s.checks.settled()
+}
+
+func (s sources) equal(other sources) bool {
+	return maps.Equal(s.stamps, other.stamps) && slices.Equal(s.proofs, other.proofs) && slices.Equal(s.checks, other.checks)
 }
 
 // parsed maps project paths to their last parse.
@@ -125,26 +172,42 @@ func (c *parsed[T]) get(root, path string, st stamp, parse func(path string, dat
 	return entry.value, nil
 }
 
-// signedFiles returns the files in a project folder that longhaul wrote, in no order.
+// folder remembers the signed files of one project folder.
+type folder[T any] struct {
+	parsed[T]
+	// inOrder is what from parsed to, when from is not nil.
+	inOrder []T
+	from    tree
+}
+
+// signedFiles returns the files in a project folder that longhaul wrote, oldest first. The
+// caller must not change them.
 func signedFiles[T any, P interface {
 	*T
 	signable
-}](p *Project, c *parsed[P], dir string) ([]P, error) {
+}](p *Project, c *folder[P], dir string, made func(P) time.Time) ([]P, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	files := stamps{}
-	if err := files.addTree(p.Dir, dir, ".json"); err != nil {
+	files, err := listTree(p.Dir, dir, ".json")
+	if err != nil {
 		return nil, err
+	} else if c.from != nil && slices.Equal(files, c.from) {
+		return c.inOrder, nil
 	}
-	var all []P
-	for path, st := range files {
-		v, err := c.get(p.Dir, path, st, decodeSigned[T, P])
+	keep := files.settled()
+	all := make([]P, 0, len(files))
+	for _, f := range files {
+		v, err := c.get(p.Dir, f.path, f.stamp, decodeSigned[T, P])
 		if err != nil {
 			return nil, err
 		}
 		if v != nil {
 			all = append(all, v)
 		}
+	}
+	slices.SortFunc(all, func(a, b P) int { return made(a).Compare(made(b)) })
+	if c.inOrder, c.from = all, nil; keep {
+		c.from = files
 	}
 	return all, nil
 }

@@ -26,9 +26,9 @@ func (o *op) commit(ctx context.Context, message string, code, own []string) (st
 
 // ownCopies lists the files under OwnDir that longhaul has written and not yet committed.
 func ownCopies(repo *git.Repo) ([]string, error) {
-	copies := stamps{}
-	err := errors.Join(copies.addTree(copiesDir(repo), OwnDir, ".json"), copies.addTree(copiesDir(repo), OwnDir, ".check"))
-	return slices.Collect(maps.Keys(copies)), err
+	records, recordsErr := listTree(copiesDir(repo), OwnDir, ".json")
+	checks, err := listTree(copiesDir(repo), OwnDir, ".check")
+	return mapped(append(records, checks...), func(f stampedFile) string { return f.path }), errors.Join(recordsErr, err)
 }
 
 // withOwnFiles returns the paths to commit, and those to commit even if they are ignored.

@@ -56,9 +56,7 @@ func (l *SessionLog) path() string { return sessionsDir + "/" + l.ID + ".json" }
 
 // sessionLogs returns the project's agent sessions, oldest first.
 func (p *Project) sessionLogs() ([]*SessionLog, error) {
-	logs, err := signedFiles(p, &p.cache.sessions, sessionsDir)
-	slices.SortFunc(logs, func(a, b *SessionLog) int { return a.Started.Compare(b.Started) })
-	return logs, err
+	return signedFiles(p, &p.cache.sessions, sessionsDir, func(l *SessionLog) time.Time { return l.Started })
 }
 
 // checkpoints is every checkpoint that was committed, oldest first.
@@ -66,7 +64,7 @@ type checkpoints []Checkpoint
 
 func (p *Project) checkpoints() (checkpoints, error) {
 	logs, err := p.sessionLogs()
-	var all checkpoints
+	all := make(checkpoints, 0, len(logs))
 	for _, l := range logs {
 		for _, c := range l.Checkpoints {
 			if c.Refused == "" {

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -113,40 +111,34 @@ func (p *Project) load(ctx context.Context, fresh freshness, base string) (*view
 func (p *Project) read(ctx context.Context, repo *git.Repo, known *past, fresh freshness, base string) (*view, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	files := stamps{}
-	files.addFile(sealPath, p.abs(sealPath))
-	files.addFile(RulesPath, p.abs(RulesPath))
-	if err := errors.Join(files.addTree(p.Dir, proofsDir, ".json"), files.addTree(p.Dir, checksDir, ".check")); err != nil {
+	files, err := p.listSources(repo)
+	if err != nil {
 		return nil, err
-	}
-	if repo != nil {
-		files.addFile("HEAD", filepath.Join(repo.GitDir, "HEAD"))
 	}
 	if last := p.cache.view; last != nil && fresh == ifChanged && last.repo == repo {
 		files.addFile(last.seal.List, p.abs(last.seal.List))
-		if maps.Equal(files, p.cache.stamps) {
+		if files.equal(p.cache.sources) {
 			return last, nil
 		}
-		delete(files, last.seal.List)
+		delete(files.stamps, last.seal.List)
 	}
 
 	v := &view{p: p, repo: repo, past: known, mends: map[string][]byte{}}
-	var err error
 	if known == nil {
 		if v.past, err = p.readPast(ctx, repo, base); err != nil {
 			return nil, err
 		}
 	}
 	keep := files.settled()
-	if err := v.readSeal(ctx, files); err != nil {
+	if err := v.readSeal(ctx, files.stamps); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(p.confine(v.seal.List), p.confine(v.seal.Notes), p.confine(OwnDir)); err != nil {
 		return nil, err
 	}
 	files.addFile(v.seal.List, p.abs(v.seal.List))
-	keep = keep && files[v.seal.List].settled()
-	if v.working, err = p.readList(v.seal.List, files); err != nil {
+	keep = keep && files.stamps[v.seal.List].settled()
+	if v.working, err = p.readList(v.seal.List, files.stamps); err != nil {
 		return nil, err
 	}
 	if v.sealed {
@@ -160,7 +152,7 @@ func (p *Project) read(ctx context.Context, repo *git.Repo, known *past, fresh f
 	v.plan = sync.OnceValue(v.makePlan)
 	v.queue = sync.OnceValue(v.makeQueue)
 	if p.cache.view = nil; keep && v.sealed && len(v.violations) == 0 && base == "" {
-		p.cache.view, p.cache.stamps = v, files
+		p.cache.view, p.cache.sources = v, files
 	}
 	return v, nil
 }

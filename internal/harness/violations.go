@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 
@@ -92,8 +91,8 @@ func (v *view) mendWith(path string, recovered []byte) {
 }
 
 // findViolations fills the view of a sealed project.
-func (v *view) findViolations(ctx context.Context, files stamps) error {
-	if err := errors.Join(v.readRules(ctx), v.readRecords(ctx, files), v.readChecks(ctx, files)); err != nil {
+func (v *view) findViolations(ctx context.Context, files sources) error {
+	if err := errors.Join(v.readRules(ctx), v.readRecords(ctx, files.proofs), v.readChecks(ctx, files.checks)); err != nil {
 		return err
 	}
 	marked, err := v.readSealedList(ctx)
@@ -149,13 +148,11 @@ func (v *view) readRules(ctx context.Context) error {
 
 func (r Rules) equal(other Rules) bool { return string(JSON(r)) == string(JSON(other)) }
 
-func (v *view) readRecords(ctx context.Context, files stamps) error {
-	v.records = map[key]*Record{}
+func (v *view) readRecords(ctx context.Context, files tree) error {
+	v.records = make(map[key]*Record, len(files))
 	var edited, lost []string
-	for path, st := range files {
-		if !strings.HasPrefix(path, proofsDir+"/") {
-			continue
-		}
+	for _, file := range files {
+		path, st := file.path, file.stamp
 		r, err := v.p.cache.records.get(v.p.Dir, path, st, decodeRecord)
 		if err == nil && r == nil {
 			edited = append(edited, path)
@@ -197,13 +194,11 @@ func (v *view) violatePaths(what string, paths []string) {
 	}
 }
 
-func (v *view) readChecks(ctx context.Context, files stamps) error {
+func (v *view) readChecks(ctx context.Context, files tree) error {
 	v.checks = make(map[key]string, len(v.records))
 	var stray, changed []string
-	for path, st := range files {
-		if !strings.HasPrefix(path, checksDir+"/") {
-			continue
-		}
+	for _, file := range files {
+		path, st := file.path, file.stamp
 		k := keyOf(checksDir, path)
 		if r := v.records[k]; r == nil || r.Proof == nil {
 			stray, v.mends[path] = append(stray, path), nil
@@ -219,7 +214,7 @@ func (v *view) readChecks(ctx context.Context, files stamps) error {
 			v.checks[k] = saved.source
 		}
 	}
-	for k, r := range maps.Clone(v.records) {
+	for k, r := range v.records {
 		if r.Proof == nil || v.checks[k] != "" {
 			continue
 		}
