@@ -12,11 +12,12 @@ import (
 	"example.com/longhaul/tools"
 )
 
+const pageServer = `require("http").createServer((_, r) => r.setHeader("content-type", "text/html").end(require("fs").readFileSync("page.html"))).listen(process.env.PORT, "127.0.0.1")`
+
 // website returns an adopted project of two features whose app serves a page.
 func website(t *testing.T) *rig.Project {
 	p := rig.New(t)
-	p.Write("feature_list.json", rig.Features(2), "init.sh", "exec node server.js\n", "page.html", "<h1>Kites</h1>", "server.js",
-		`require("http").createServer((_, r) => r.setHeader("content-type", "text/html").end(require("fs").readFileSync("page.html"))).listen(process.env.PORT, "127.0.0.1")`)
+	p.Write("feature_list.json", rig.Features(2), "init.sh", "exec node server.js\n", "page.html", "<h1>Kites</h1>", "server.js", pageServer)
 	p.MustRun("init")
 	return p
 }

@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"example.com/longhaul/internal/disk"
@@ -84,9 +83,5 @@ func (h *Host) Command(dir, program string, args ...string) *exec.Cmd {
 // Run runs one of the programs in Bin, which must exit 0, and returns all that it printed.
 func (h *Host) Run(t testing.TB, dir, program string, args ...string) string {
 	t.Helper()
-	out, err := h.Command(dir, program, args...).CombinedOutput()
-	if err != nil {
-		t.Fatalf("%s %s: %v\n%s", program, strings.Join(args, " "), err, out)
-	}
-	return string(out)
+	return rig.Output(t, h.Command(dir, program, args...))
 }
