@@ -45,12 +45,12 @@ func (a *agent) fate() string {
 // runAgent runs one agent until it exits, hangs or ctx ends, and ends all that it started.
 func (s *seat) runAgent(ctx context.Context, role Role, out harness.Outlook, budget float64) (*agent, error) {
 	a := &agent{role: role, token: rand.Text(), exit: -1, name: strings.ReplaceAll(string(role), "_", " ")}
-	j := job{Config: s.Config, role: role, budget: budget, env: s.environ(a)}
-	args, cleanUp, err := s.host.command(&j)
+	j := job{Config: s.Config, role: role, budget: budget, env: s.environ(a), dir: s.project.Dir, cleanUp: func() {}}
+	args, err := s.host.command(&j)
+	defer j.cleanUp()
 	if err != nil {
 		return nil, err
 	}
-	defer cleanUp()
 	transcript, err := s.files.newTranscript(s.number, role)
 	if err != nil {
 		return nil, err
@@ -153,9 +153,11 @@ func sameFile(a, b string) bool {
 }
 
 func (s *seat) prompt(role Role, out harness.Outlook) string {
-	preface := "Nobody is watching, so ask no questions. Work in " + s.project.Dir + " only."
-	if s.Host == "" {
-		preface += " If you have no longhaul tools, call them from a shell: `longhaul call TOOL 'JSON'`."
+	preface := "Nobody is watching, so ask no questions. Work in " + s.project.Dir + " only." +
+		" If you have no longhaul tools, call them from a shell: `longhaul call TOOL 'JSON'`."
+	if out.Shared && role == Builder {
+		preface += " Other agents are building other features at the same time, and longhaul merges their work into yours." +
+			" Keep your changes to shared files small, do not pull, push or switch branch, and have the app listen on $PORT."
 	}
 	goal := s.Goal
 	if _, err := os.Stat(filepath.Join(s.Dir, harness.GoalPath)); err == nil {

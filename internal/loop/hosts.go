@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"os/exec"
@@ -9,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/harness"
-	"example.com/longhaul/internal/proc"
 )
 
 // job is one agent to be started.
@@ -20,24 +21,24 @@ type job struct {
 	// budget is what it may spend, or 0.
 	budget float64
 	env    []string
-	// scratch is a folder that lasts as long as the agent, for presets that ask for one.
-	scratch string
+	dir    string
+	// cleanUp is called once the agent has ended.
+	cleanUp func()
 }
 
 // A host is a way to start an agent. A preset wires longhaul in for that process alone, and
 // grants the tools that the role needs. It leaves the host's permission system and sandbox on.
 type host struct {
-	program      string
-	args         func(*job) ([]string, error)
-	install      string
-	reportsCost  bool
-	needsScratch bool
+	program     string
+	args        func(*job) ([]string, error)
+	install     string
+	reportsCost bool
 }
 
 var presets = map[string]host{
 	"claude": {args: claudeArgs, install: "@anthropic-ai/claude-code", reportsCost: true},
 	"codex":  {args: codexArgs, install: "@openai/codex"},
-	"gemini": {args: geminiArgs, install: "@google/gemini-cli", needsScratch: true},
+	"gemini": {args: geminiArgs, install: "@google/gemini-cli"},
 }
 
 // Hosts returns the names of the presets.
@@ -73,33 +74,22 @@ func chooseHost(c Config) (host, error) {
 	return h, nil
 }
 
-// command returns the agent's command line, and a function to call once it has ended.
-func (h host) command(j *job) (args []string, cleanUp func(), err error) {
-	if cleanUp = func() {}; h.install != "" {
-		if _, err := exec.LookPath(h.program); err != nil {
-			return nil, nil, usagef("%s is not on PATH; `npm install -g %s` installs it", h.program, h.install)
-		}
+// command returns the agent's command line.
+func (h host) command(j *job) ([]string, error) {
+	if _, err := exec.LookPath(h.program); err != nil && h.install != "" {
+		return nil, usagef("%s is not on PATH; `npm install -g %s` installs it", h.program, h.install)
 	}
-	if h.needsScratch {
-		if j.scratch, cleanUp, err = proc.TempDir("longhaul-host-"); err != nil {
-			return nil, nil, err
-		}
-	}
-	if args, err = h.args(j); err != nil {
-		cleanUp()
-		return nil, nil, err
-	}
+	args, err := h.args(j)
 	if j.Model != "" {
 		args = append(args, "--model", j.Model)
 	}
-	return slices.Concat([]string{h.program}, args, j.HostArgs), cleanUp, nil
+	return slices.Concat([]string{h.program}, args, j.HostArgs), err
 }
 
 type mcpServer struct {
 	Command string            `json:"command"`
 	Args    []string          `json:"args"`
 	Env     map[string]string `json:"env,omitempty"`
-	Trust   bool              `json:"trust,omitempty"`
 }
 
 type mcpConfig struct {
@@ -159,13 +149,38 @@ func codexArgs(j *job) ([]string, error) {
 }
 
 func geminiArgs(j *job) ([]string, error) {
+	args := []string{"--output-format", "stream-json"}
+	switch j.role {
+	case Planner:
+		return append(args, "--approval-mode", "auto_edit"), nil
+	case Evaluator:
+		args = append(args, "--allowed-tools", "mcp_longhaul_*,run_shell_command(longhaul call)")
+	default:
+		args = append(args, "--approval-mode", "auto_edit", "--allowed-tools", "mcp_longhaul_*,run_shell_command")
+	}
+	return args, lendGeminiSettings(j)
+}
+
+// lendGeminiSettings gives the project a .gemini folder, which git ignores, while the agent runs:
+// Gemini CLI takes no server on its command line. A project that has one of its own keeps it,
+// and the agent uses `longhaul call` unless longhaul is installed.
+func lendGeminiSettings(j *job) error {
+	const mark = "# longhaul run removes this folder when its agent ends.\n*\n"
+	dir := filepath.Join(j.dir, ".gemini")
+	ignore, settings := filepath.Join(dir, ".gitignore"), filepath.Join(dir, "settings.json")
+	if left, _ := disk.Read(ignore); string(left) != mark && os.Mkdir(dir, 0o755) != nil {
+		return nil
+	}
+	j.cleanUp = func() {
+		for _, path := range []string{settings, ignore, dir} {
+			_ = os.Remove(path) // What stays is reused.
+		}
+	}
 	server := j.server()
-	server.Trust, server.Env = true, map[string]string{}
+	server.Env = map[string]string{}
 	for _, name := range j.variables() {
 		server.Env[name] = "$" + name
 	}
-	path := filepath.Join(j.scratch, "settings.json")
-	j.env = append(j.env, "GEMINI_CLI_SYSTEM_DEFAULTS_PATH="+path)
-	args := []string{"--output-format", "stream-json", "--approval-mode", "auto_edit"}
-	return args, os.WriteFile(path, harness.JSON(mcpConfig{map[string]mcpServer{"longhaul": server}}), 0o600)
+	return errors.Join(os.WriteFile(ignore, []byte(mark), 0o644),
+		os.WriteFile(settings, harness.JSON(mcpConfig{map[string]mcpServer{"longhaul": server}}), 0o600))
 }
