@@ -68,7 +68,7 @@ func TestAmendKeepsIdsAndProofsWithTheirFeatures(t *testing.T) {
 	rig.Equal(t, "features", states(a, "1", "2", "3"), "Feature number 1 works green; Feature number 2 works well; Feature number 3 works green")
 	rig.Equal(t, "passing", a.Must("start_session", nil).Passing, 2)
 	clone := p.Clone()
-	rig.Contains(t, clone.MustRun("audit"), "As I wish", `removed 4 "Feature number 4 works"`)
+	rig.Contains(t, clone.MustRun("audit"), "As I wish", `removed feature 4 "Feature number 4 works"`)
 	clone.MustRun("audit", "--history")
 	rig.Contains(t, amend(p, ""), "Nothing differs")
 }

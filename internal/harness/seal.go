@@ -132,8 +132,12 @@ func (a Amendment) Summary() []string {
 		{"removed", a.Removed}, {"reworded", a.Reworded}, {"added", a.Added}, {"edited", a.Edited}, {"moved", a.Moved},
 		{"set", a.Rules}, {"attested", a.Attested}, {"accepted", a.Accepted}, {"unblocked", a.Unblocked},
 	} {
-		if len(kind.items) > 0 {
-			lines = append(lines, kind.verb+" "+text.Some(kind.items, 12))
+		switch {
+		case len(kind.items) == 0:
+		case kind.verb == "set":
+			lines = append(lines, "set "+text.Some(kind.items, 12))
+		default:
+			lines = append(lines, kind.verb+" "+named(kind.items, 12))
 		}
 	}
 	return lines

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -79,7 +80,7 @@ func plot(past *history.Report, sessions []harness.SessionLog) *chart {
 		step(&total, x(i), y(p.Total))
 		words := fmt.Sprintf("%s · %d of %d · %.7s", clock(p.Time), p.Passing, p.Total, p.Commit)
 		if p.Regressed > 0 {
-			words += " · " + text.Count(p.Regressed, "feature") + " regressed"
+			words += " · " + text.Count(p.Regressed, "feature") + " set back to failing"
 			mark(label{x(i), y(p.Passing), words, "regression"})
 		}
 		if doubted[p.Commit] {
@@ -107,6 +108,7 @@ func plot(past *history.Report, sessions []harness.SessionLog) *chart {
 			}
 		}
 	}
+	slices.SortStableFunc(c.Marks, func(a, b label) int { return cmp.Compare(a.X, b.X) })
 	for n, stride := 0, roundStride(most); n <= most; n += stride {
 		c.Levels = append(c.Levels, label{Y: y(n), Text: strconv.Itoa(n)})
 	}

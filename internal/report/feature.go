@@ -116,8 +116,10 @@ func embedPictures(features []*feature, budget int64) {
 			if info.Size() > budget {
 				f.LeftOut++
 			} else if data, err := os.ReadFile(path); err == nil {
-				budget -= info.Size()
-				f.Shown = append(f.Shown, picture{name, template.URL("data:image/jpeg;base64," + base64.StdEncoding.EncodeToString(data))})
+				p := picture{strings.ReplaceAll(name, "-", " "), template.URL("data:image/jpeg;base64," + base64.StdEncoding.EncodeToString(data))}
+				if !slices.ContainsFunc(f.Shown, func(other picture) bool { return other.Data == p.Data }) {
+					budget, f.Shown = budget-info.Size(), append(f.Shown, p)
+				}
 			}
 		}
 	}

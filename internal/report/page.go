@@ -74,7 +74,7 @@ func (r *Report) Page() ([]byte, error) {
 		"commit":  func(c harness.Checkpoint) string { return r.Commits[c.Time] },
 		"short":   func(commit string) string { return fmt.Sprintf("%.7s", commit) },
 		"took":    func(s harness.SessionLog) string { return span(s.Ended.Sub(s.Started)) },
-		"zone":    func(t time.Time) string { return t.Local().Format("2006 MST") },
+		"dated":   func(t time.Time) string { return t.Local().Format("Mon 2 Jan 2006, 15:04 MST") },
 		"subject": func(s string) string { line, _, _ := strings.Cut(strings.TrimSpace(s), "\n"); return line },
 		"body": func(s string) string {
 			_, rest, _ := strings.Cut(strings.TrimSpace(s), "\n")

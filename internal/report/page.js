@@ -70,6 +70,6 @@ addEventListener("keydown", event => {
   }
 });
 
-form.hidden = false;
+form.hidden = features.length === 0;
 filter(pageSize);
 reveal(location.hash);

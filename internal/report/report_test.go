@@ -66,6 +66,9 @@ see "3 features proved in 4 agent sessions, with 3 refusals"
 see "The seal is intact"
 expect region:"For you*" text matches 'Blocked.*mail server.*Regressed.*Partial.*nobody can hear.*Proposed.*Export as CSV'
 expect css:.plot>svg>.regression count 1
+click text:"2 marks on the chart"
+see "a checkpoint was refused for a regression"
+see "longhaul amend --unblock 4"
 see "Mind the cache"
 gone "run cd parts && sh 3.sh"
 click region:"For you*">>link:"*number 3*"
@@ -96,7 +99,7 @@ fits`)
 
 	t.Run("status", func(t *testing.T) {
 		out := p.MustRun("status")
-		rig.Contains(t, out, "2 of 5 passing", "1 red_green · 1 partial", "blocked: 4 Feature number 4", "regressed: 1 ", "proposed: ", "Part 1 is broken")
+		rig.Contains(t, out, "2 of 5 passing", "1 red_green · 1 partial", "blocked: 4 Feature number 4", "regressed: 1 ", "proposed: Export as CSV", "Part 1 is broken")
 		if n := strings.Count(out, "\n"); n > 24 {
 			t.Errorf("%d lines are more than a screen:\n%s", n, out)
 		}
@@ -139,7 +142,7 @@ fits`)
 		for _, args := range [][]string{{"status"}, {"report", "--out", "-"}} {
 			out, exit := p.Run(args...)
 			rig.Equal(t, "exit", exit, 1)
-			rig.Contains(t, out, "Tampered: marked passing with no proof: 1", "2 of 5 passing")
+			rig.Contains(t, out, "Tampered: marked passing with no proof: feature 1", "longhaul amend", "2 of 5 passing")
 		}
 	})
 }
@@ -173,6 +176,7 @@ click css:#f2>summary
 expect css:#f1>>css:.step text has '</title></pre></script><script>alert(1)</script><img src=/leak onerror=alert(2)>'
 expect css:#f1>>css:pre text has '<script>alert(1)</script>'
 expect css:.handoff text has '<script>alert(1)</script>'
+see "longhaul amend --unblock ID"
 expect css:img count 0
 fits
 viewport 360 700
@@ -194,7 +198,7 @@ func TestPicturesAreInThePage(t *testing.T) {
 	browse(t, page, `
 see Done
 click css:#f1>summary
-expect css:img count 2
+expect css:img count 1 # The picture at the end is the same one.
 click button:"Enlarge greeting"
 expect img:"The app at greeting" loaded
 expect img:"The app at greeting" width > 900`)

@@ -25,15 +25,7 @@ func PrintStatus(s *screen.Screen, o harness.Overview, now time.Time) {
 		s.Printf("\n%s", screen.Bold.Text("For you"))
 	}
 	for _, n := range waiting {
-		what := n.Items[0].ID + " " + n.Items[0].Title
-		if len(n.Items) > 1 {
-			var ids []string
-			for _, item := range n.Items {
-				ids = append(ids, item.ID)
-			}
-			what = text.Some(slices.Compact(ids), 8)
-		}
-		s.Printf("%s %s: %s", n.Tone.mark(), n.Concern, text.Line(what, 76-len(n.Concern)))
+		s.Printf("%s %s: %s", n.Tone.mark(), n.Concern, text.Line(n.inBrief(), 76-len(n.Concern)))
 	}
 	if n := len(o.Amendments); n > 0 {
 		last := o.Amendments[n-1]
@@ -45,6 +37,21 @@ func PrintStatus(s *screen.Screen, o harness.Overview, now time.Time) {
 			break
 		}
 	}
+}
+
+func (n need) inBrief() string {
+	var names []string
+	for _, item := range n.Items {
+		switch {
+		case n.Concern == harness.ConcernProposed:
+			names = append(names, item.Title)
+		case len(n.Items) == 1:
+			names = append(names, item.ID+" "+item.Title)
+		default:
+			names = append(names, item.ID)
+		}
+	}
+	return text.Some(slices.Compact(names), 8)
 }
 
 func printHandoff(s *screen.Screen, agent string, c harness.Checkpoint) {

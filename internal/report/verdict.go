@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"example.com/longhaul/internal/harness"
 	"example.com/longhaul/internal/text"
@@ -50,10 +51,16 @@ func upNext(o harness.Overview) string {
 		return "There is no feature list here yet. Give your agent the `initializer` prompt."
 	case o.State == harness.Uninitialized:
 		return "`longhaul init` adopts " + o.List + " as it is."
+	case o.State == harness.Working && o.Total == 0:
+		return "The list is empty. Give your agent the `initializer` prompt."
 	case o.State == harness.Working && o.NextFeature != nil:
 		return "Next: " + o.NextFeature.Title + " (feature " + o.NextFeature.ID + ")"
-	case len(o.Violations) == 0 && len(o.Regressed) > 0:
-		return "The next agent session must first mend what has regressed: " + text.Some(o.Regressed, 10) + "."
+	case len(o.Violations) > 0 && o.State == harness.NeedsOwner:
+		return "Git has no sound copy of the sealed files. `longhaul amend` seals them as they are."
+	case len(o.Violations) > 0:
+		return "If the edits are yours, run `longhaul amend`. If not, the next agent undoes them."
+	case len(o.Regressed) > 0:
+		return "The next agent session must first mend what has regressed."
 	}
 	return "The agent is told: " + o.Next
 }
@@ -76,7 +83,13 @@ func trust(o harness.Overview) []fact {
 	case proved == o.Passing:
 		add(good, "longhaul proved every pass itself, with a check that can fail.")
 	default:
-		add(warning, "longhaul proved %d of the %d passing in full. The rest are partial, attested or inherited.", proved, o.Passing)
+		var rest []string
+		for _, g := range []harness.Grade{harness.Partial, harness.Attested, harness.Inherited} {
+			if o.Grades[g] > 0 {
+				rest = append(rest, fmt.Sprintf("%d %s", o.Grades[g], g))
+			}
+		}
+		add(warning, "longhaul proved %d of the %d passing in full. The rest: %s.", proved, o.Passing, strings.Join(rest, ", "))
 	}
 	switch c := o.Checkpoint; {
 	case c == nil:
@@ -142,8 +155,11 @@ func lately(sessions []harness.SessionLog, now time.Time) string {
 	if count == 0 {
 		return "No agent session in the last 24 hours. The last was on " + clock(latest) + "."
 	}
-	return fmt.Sprintf("In the last 24 hours: %s proved in %s, with %s.",
-		text.Count(len(proved), "feature"), text.Count(count, "agent session"), text.Count(refusals, "refusal"))
+	summary := "In the last 24 hours: " + text.Count(len(proved), "feature") + " proved in " + text.Count(count, "agent session")
+	if refusals > 0 {
+		summary += ", with " + text.Count(refusals, "refusal")
+	}
+	return summary + "."
 }
 
 // A need is the things of one kind that wait for the owner.
@@ -173,6 +189,14 @@ func needs(o harness.Overview) []need {
 			all = append(all, n)
 		}
 		all[len(all)-1].Items = append(all[len(all)-1].Items, item)
+	}
+	for i, n := range all {
+		// The command is there to be pasted, so it takes no id that a shell would read as more than a word.
+		if id := n.Items[0].ID; len(n.Items) == 1 && !strings.ContainsFunc(id, func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-", r)
+		}) {
+			all[i].Advice = strings.Replace(n.Advice, " ID`", " "+id+"`", 1)
+		}
 	}
 	return all
 }
