@@ -73,7 +73,7 @@ Exit codes: 0 done, 1 failed, 2 misuse, 3 needs the owner, 4 stalled, 5 out of b
 	flags.IntVar(&c.MaxSessions, "max-sessions", 0, "stop after so many agent sessions")
 	flags.DurationVar(&c.MaxTime, "max-time", 0, "stop after so long, such as 8h")
 	flags.Float64Var(&c.MaxCost, "max-cost", 0, "stop at so many US `dollars`, where the host reports cost")
-	flags.DurationVar(&c.HungAfter, "session-timeout", time.Hour, "end an agent that has proved nothing for so long; 0 is never")
+	flags.DurationVar(&c.HungAfter, "session-timeout", time.Hour, "end an agent that has proved or judged nothing for so long; 0 is never")
 	flags.DurationVar(&c.RetryFor, "retry-for", 0, "how long to retry a host that fails at once (default 30s, or 6h once it has worked)")
 	flags.Bool("json", false, "print each event as a line of JSON")
 	cmd.MarkFlagsMutuallyExclusive("goal", "goal-file")

@@ -114,10 +114,7 @@ func (v *view) warnings() []string {
 	if problems := v.plan().Problems; len(problems) > 0 {
 		warnings = append(warnings, "Dependencies that are ignored: "+text.Some(problems, 3))
 	}
-	if v.roster != nil && v.roster.trouble != "" {
-		warnings = append(warnings, "This code may lack other agents' work: "+v.roster.trouble)
-	}
-	return warnings
+	return append(warnings, v.roster.warnings()...)
 }
 
 // lostNotes says so if notes that the last checkpoint had are gone.

@@ -112,11 +112,7 @@ func retireNotes(repo *git.Repo, before time.Time) error {
 // after it has ended with a commit. An evaluator's does not count: notes are for builders.
 func (o *op) retireReadNotes() error {
 	s := o.local.Session
-	judged := func(f *feature) bool {
-		n := len(f.record.Verdicts)
-		return n > 0 && f.record.Verdicts[n-1].Session == s.Log.ID
-	}
-	if s.isOpen() || s.Health == nil || len(o.where(judged)) > 0 {
+	if s.isOpen() || s.Health == nil || len(o.judgedIn(s)) > 0 {
 		return nil
 	}
 	return retireNotes(o.repo, s.Log.Started)

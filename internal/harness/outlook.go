@@ -16,8 +16,8 @@ type Outlook struct {
 	// Shared says that other agents may be at work, and Held what this work tree has claimed.
 	Shared bool
 	Held   []string
-	// Waiting, which only Reserve sets, says that other agents have all the work there is for now.
-	Waiting bool
+	// Awaited, which only Reserve sets, is what other agents have, when that is all the work there is for now.
+	Awaited []string
 
 	view *view
 }
@@ -85,8 +85,9 @@ type Glance struct {
 	// Claimed is nil while no feature is.
 	Claimed *Brief
 	// Proved holds the features that have passed in it.
-	Proved         []string
-	Passing, Total int
+	Proved []string
+	// Judged counts its verdicts.
+	Judged, Passing, Total int
 }
 
 // Glance looks at the latest agent session. It is cheap while nothing changes.
@@ -98,6 +99,7 @@ func (p *Project) Glance(ctx context.Context) (Glance, error) {
 	g := Glance{Passing: v.passing(), Total: len(v.features)}
 	l, err := readLocalState(v.repo)
 	if s := l.Session; s != nil {
+		g.Judged = len(v.judgedIn(s))
 		if g.Run, g.Proved = s.Run, s.Proved; v.byID[s.Claimed] != nil {
 			g.Claimed = new(v.brief(v.byID[s.Claimed]))
 		}

@@ -52,16 +52,17 @@ func (p *Project) attend(ctx context.Context, r *roster) error {
 	}
 	switch t := r.team; {
 	case p.options.Run != "": // The run that started this agent attends for it.
-	case t.unattended && slices.ContainsFunc(r.mine, func(c claim) bool { return time.Until(c.Until) < t.lease()*4/5 }):
+	case t.unattended && slices.ContainsFunc(r.mine, func(c claim) bool { return c.Unattended && time.Until(c.Until) < t.lease()*4/5 }):
 		t.renew(ctx)
 	case !t.unattended && t.claims.Remote != "" && s.stop == nil:
 		ctx, s.stop = context.WithCancel(context.Background())
 		s.beats.Go(func() {
-			for ctx.Err() == nil {
-				t.renew(ctx)
+			for {
 				select {
 				case <-ctx.Done():
+					return
 				case <-time.After(t.lease() / 5):
+					t.renew(ctx)
 				}
 			}
 		})

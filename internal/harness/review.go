@@ -85,3 +85,11 @@ func (o *op) requireReviewable(f *feature, accept bool, notes string) error {
 	}
 	return nil
 }
+
+// judgedIn returns the features whose latest verdict an agent session gave.
+func (v *view) judgedIn(s *session) []*feature {
+	return v.where(func(f *feature) bool {
+		n := len(f.record.Verdicts)
+		return n > 0 && f.record.Verdicts[n-1].Session == s.Log.ID
+	})
+}

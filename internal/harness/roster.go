@@ -71,10 +71,24 @@ func (r *roster) noteLanded(ctx context.Context, head, tip string) error {
 	files, err := r.repo.Read(ctx, tip, slices.DeleteFunc(changed, func(path string) bool { return !inDir(path, proofsDir) })...)
 	for path, data := range files {
 		if record := decodeRecord(path, data); record != nil && keyOf(proofsDir, path).isFeature() {
-			r.landed[record.ID] = record.Standing == Passing || record.Blocked
+			if record.Standing == Passing || record.Blocked {
+				r.landed[record.ID] = true
+			}
 		}
 	}
 	return err
+}
+
+func (r *roster) finishedElsewhere() []string { return slices.Sorted(maps.Keys(r.landed)) }
+
+func (r *roster) warnings() []string {
+	switch {
+	case r != nil && r.trouble != "":
+		return []string{"This code may lack other agents' work: " + r.trouble}
+	case r != nil && len(r.landed) > 0 && !r.guest():
+		return []string{"This checkout lacks other agents' work on " + text.Count(len(r.landed), "feature") + ". The next agent session merges it, and so does: " + r.mergeCommand()}
+	}
+	return nil
 }
 
 func (r *roster) held() []string {

@@ -206,7 +206,7 @@ func (o *op) endSession(e *edit) {
 	s.Log.Ended = now()
 	idle := s.Health != nil && len(s.Proved) == 0 && s.Claimed == ""
 	for _, f := range o.where(func(f *feature) bool {
-		return !f.passing && !f.record.Blocked && (f.id == s.Claimed || idle && f.record.Standing == Regressed)
+		return !f.passing && !f.record.Blocked && (f.id == s.Claimed || idle && f.record.Standing == Regressed && !o.roster.taken(f.id))
 	}) {
 		e.feature(f).failAttempt(o.seal.Rules.MaxAttempts)
 	}

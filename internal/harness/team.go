@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"path/filepath"
+	"strings"
 
 	"example.com/longhaul/internal/git"
 	"example.com/longhaul/internal/text"
@@ -43,6 +44,8 @@ func (t *team) guest() bool { return t.Base != t.Branch }
 // lands reports whether checkpoints go to the shared branch, given its tip. The owner's
 // checkout needs none until an agent has worked beside it.
 func (t *team) lands(tip string) bool { return tip != "" || t.guest() || t.shared.Remote != "" }
+
+func (t *team) mergeCommand() string { return "git merge " + strings.TrimPrefix(t.shared.Ref, "refs/") }
 
 // findTeam returns nil for a project that works alone, which costs no process.
 func (v *view) findTeam(ctx context.Context) (*team, error) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"maps"
 	"slices"
+
+	"example.com/longhaul/internal/git"
 )
 
 const (
@@ -23,12 +25,12 @@ func (p *Project) Reserve(ctx context.Context, disposable bool) (Outlook, error)
 	if err != nil || !out.Shared || len(out.Violations) > 0 {
 		return out, err
 	}
-	due, err := write(ctx, p, func(o *op) (bool, error) { return o.clearUp(ctx, disposable) })
-	if err == nil && due {
+	left, err := write(ctx, p, func(o *op) (leftover, error) { return o.clearUp(ctx, disposable) })
+	if err == nil && left == leftForCheckpoint {
 		err = p.checkpointLeftovers(ctx)
 	}
 	if err == nil {
-		out, err = write(ctx, p, func(o *op) (Outlook, error) { return o.reserveTurn(ctx) })
+		out, err = write(ctx, p, func(o *op) (Outlook, error) { return o.reserveTurn(ctx, left == leftForAgent) })
 	}
 	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Code == SpecTampered {
 		return p.Outlook(ctx) // It came with the merge, and an agent can mend it.
@@ -36,48 +38,91 @@ func (p *Project) Reserve(ctx context.Context, disposable bool) (Outlook, error)
 	return out, err
 }
 
-// clearUp catches up, and reports whether there is something for a checkpoint to share.
-func (o *op) clearUp(ctx context.Context, disposable bool) (due bool, err error) {
+// leftover is what stands between a work tree and the shared branch.
+type leftover int
+
+const (
+	leftNothing leftover = iota
+	leftForCheckpoint
+	leftForAgent
+)
+
+// clearUp catches up, and shares what needs no test.
+func (o *op) clearUp(ctx context.Context, disposable bool) (leftover, error) {
+	if o.roster == nil {
+		return leftNothing, nil
+	}
+	if disposable {
+		if err := o.dropStrayWork(ctx); err != nil {
+			return 0, err
+		}
+	}
+	tip, err := o.catchUp(ctx, false)
+	if _, busy := errors.AsType[*git.BusyError](err); busy {
+		return leftForAgent, nil
+	} else if err != nil {
+		return 0, unreachable(err)
+	}
 	c, err := o.scan(ctx)
-	if err != nil || o.roster == nil {
-		return false, err
+	if err != nil || !c.clean() {
+		return leftForAgent, err
+	}
+	if unshared, err := o.unshared(ctx, tip, c); err != nil || !unshared {
+		return leftNothing, err
 	}
 	all, err := o.p.checkpoints()
 	if err != nil {
-		return false, err
-	}
-	ongoing := o.where(func(f *feature) bool { return o.roster.holds(f.id) && !f.record.Blocked })
-	if disposable && len(c.changes) > 0 && len(ongoing)+len(o.unsaved(all)) == 0 {
-		if err := o.restoreWork(ctx, RollbackRequest{To: o.past.head, Reason: "Its feature was set aside, or is another agent's now."}, &RollbackReply{}); err != nil {
-			return false, err
-		}
-		o.code = nil
-	}
-	tip, err := o.catchUp(ctx, false)
-	if err != nil {
-		return false, unreachable(err)
-	}
-	if c, err = o.scan(ctx); err != nil || !c.clean() || !o.unshared(tip, c) {
-		return false, err
-	}
-	if all, err = o.p.checkpoints(); err != nil {
-		return false, err
+		return 0, err
 	}
 	// A checkpoint that could not be shared needs no second test, while nothing else has landed.
 	current, err := o.repo.Contains(ctx, o.past.head, tip)
 	if tested := c.fingerprint == o.seal.Code || all.on(c.fingerprint, o.evidence()) != nil; err != nil || !current || !tested || len(c.own) > 0 {
-		return true, err
+		return leftForCheckpoint, err
 	}
-	won, err := o.roster.shared.Advance(ctx, tip, o.past.head)
-	if err != nil {
-		return false, unreachable(err)
+	if won, err := o.roster.shared.Advance(ctx, tip, o.past.head); err != nil {
+		return 0, unreachable(err)
+	} else if !won {
+		return leftForCheckpoint, nil
 	}
-	return !won, nil
+	return leftNothing, nil
 }
 
-// unshared reports whether a work tree that has caught up with tip has anything that tip lacks.
-func (v *view) unshared(tip string, c *code) bool {
-	return v.roster.lands(tip) && (v.past.head != tip || len(c.own)+len(c.changes) > 0)
+func (o *op) dropStrayWork(ctx context.Context) error {
+	c, err := o.scan(ctx)
+	if err != nil || len(c.changes) == 0 || o.repo.Busy() != nil {
+		return err
+	}
+	all, err := o.p.checkpoints()
+	ongoing := func(id string) bool { return o.byID[id] == nil || !o.byID[id].record.Blocked }
+	if err != nil || len(o.unsaved(all)) > 0 || slices.ContainsFunc(o.roster.held(), ongoing) {
+		return err
+	}
+	defer func() { o.code = nil }()
+	return o.restoreWork(ctx, RollbackRequest{To: o.past.head, Reason: "Its feature was set aside, or is another agent's now."}, &RollbackReply{})
+}
+
+// unshared reports whether the work tree has anything that other agents should get.
+func (v *view) unshared(ctx context.Context, tip string, c *code) (bool, error) {
+	landed, err := v.repo.Contains(ctx, tip, v.past.head)
+	return !c.clean() || v.roster.lands(tip) && (!landed || len(c.own) > 0), err
+}
+
+// Release gives up the work tree's claims, unless it has work on them, so that other machines
+// need not wait for them to lapse.
+func (p *Project) Release(ctx context.Context) error {
+	v, _, c, err := p.look(ctx, "")
+	if err != nil || len(v.roster.held()) == 0 {
+		return err
+	}
+	tip, err := v.roster.shared.Known(ctx)
+	if err != nil {
+		return err
+	}
+	if unshared, err := v.unshared(ctx, tip, c); unshared || err != nil {
+		return err
+	}
+	_, err = v.roster.hold(ctx, false, func(*roster) ([]string, error) { return nil, nil })
+	return err
 }
 
 // checkpointLeftovers needs no agent. If the rules refuse it, the next agent is told why.
@@ -93,7 +138,7 @@ func (p *Project) checkpointLeftovers(ctx context.Context) error {
 	return err
 }
 
-func (o *op) reserveTurn(ctx context.Context) (Outlook, error) {
+func (o *op) reserveTurn(ctx context.Context, stuck bool) (Outlook, error) {
 	c, err := o.scan(ctx)
 	if err != nil {
 		return Outlook{}, err
@@ -103,8 +148,7 @@ func (o *op) reserveTurn(ctx context.Context) (Outlook, error) {
 	}
 	busy := false
 	err = o.reserve(ctx, func(tip string) ([]string, error) {
-		behind, err := o.repo.Contains(ctx, tip, o.past.head)
-		if busy = !c.clean() || o.roster.lands(tip) && (!behind || len(c.own) > 0); err != nil {
+		if busy, err = o.unshared(ctx, tip, c); err != nil {
 			return nil, err
 		}
 		ids, err := o.nextWork(c)
@@ -118,8 +162,9 @@ func (o *op) reserveTurn(ctx context.Context) (Outlook, error) {
 	}
 	out, err := o.outlook(o.local, c)
 	out.ToReview = slices.DeleteFunc(out.ToReview, func(id string) bool { return !o.roster.holds(id) })
-	elsewhere := len(o.roster.others) > 0 || slices.Contains(slices.Collect(maps.Values(o.roster.landed)), true)
-	out.Waiting = elsewhere && !busy && len(out.Held) == 0 && out.State != Done
+	if !busy && !stuck && len(out.Held) == 0 && out.State != Done {
+		out.Awaited = append(slices.Sorted(maps.Keys(o.roster.others)), o.roster.finishedElsewhere()...)
+	}
 	return out, err
 }
 

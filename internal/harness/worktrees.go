@@ -113,7 +113,7 @@ func (c *Crew) Gather(ctx context.Context) (g Gathered, err error) {
 		return g, err
 	}
 	if !merged {
-		g.Merge = "git merge " + strings.TrimPrefix(t.shared.Ref, "refs/")
+		g.Merge = t.mergeCommand()
 	}
 	for i := 1; i <= MostAgents; i++ {
 		top, branch := c.place(i)

@@ -26,16 +26,18 @@ type agent struct {
 
 	exit int
 	// hung is the limit that it ran into, if it did.
-	hung      time.Duration
-	took      time.Duration
-	cost      float64
+	hung time.Duration
+	took time.Duration
+	cost float64
+	// silent says that it reported no cost.
+	silent    bool
 	lastWords string
 }
 
 func (a *agent) fate() string {
 	switch {
 	case a.hung > 0:
-		return fmt.Sprintf("was ended as hung after %v without a proof", a.hung)
+		return fmt.Sprintf("was ended as hung after %v without a proof or a verdict", a.hung)
 	case a.exit != 0:
 		return "exited with status " + strconv.Itoa(a.exit)
 	}
@@ -75,7 +77,8 @@ func (s *seat) runAgent(ctx context.Context, role Role, out harness.Outlook, bud
 	process.Stop()
 	s.display.show(s.number, "")
 	a.took = time.Since(started)
-	a.cost, a.lastWords = transcript.close()
+	cost, lastWords := transcript.close()
+	a.cost, a.silent, a.lastWords = max(cost, 0), cost < 0, lastWords
 	if err == nil {
 		err = s.noteSetUp(context.WithoutCancel(ctx), role)
 	}
@@ -105,8 +108,8 @@ func (s *seat) watch(ctx context.Context, a *agent, process *proc.Process) error
 		overdue := func() bool { return s.HungAfter > 0 && time.Since(lastProof) >= s.HungAfter }
 		// The agent may have any file half written, so a glance that fails says nothing.
 		if g, err := s.project.Glance(ctx); err == nil && g.Run == a.token {
-			if len(g.Proved) > proved {
-				proved, lastProof = len(g.Proved), time.Now()
+			if n := len(g.Proved) + g.Judged; n > proved {
+				proved, lastProof = n, time.Now()
 			}
 			if g.Claimed != nil {
 				s.display.rename(s.number, label(g.Claimed))

@@ -277,3 +277,46 @@ func TestAProjectInAFolderOfARepository(t *testing.T) {
 	finished(t, p, plan, 3)
 	rig.Equal(t, "the other project", top.Read("other.txt"), "new")
 }
+
+func TestOneAgentMendsARegressionWhileTheOtherWaits(t *testing.T) {
+	t.Parallel()
+	p := rig.Sealed(t, 2, "max_attempts = 1")
+	p.Connect().Session(1)
+	p.Break(1)
+	gittest.Commit(t, p.Dir, "Break it")
+	a, b := worktree(p, "a").Connect(), worktree(p, "b").Connect()
+	rig.Equal(t, "offers", offered(a)+offered(b), "1")
+	b.Must("commit_checkpoint", rig.Args{"message": "Nothing for me", "end_session": true})
+	rig.Equal(t, "attempts", b.Must("list_failing_features", rig.Args{"id": "1"}).Feature.Attempts, 0)
+	a.Session(1)
+	rig.Equal(t, "offer", offered(b), "2")
+	rig.Equal(t, "state", b.Session(2).State, harness.Done)
+}
+
+func TestAnAgentInTheOwnersCheckoutIsOneOfTheTeam(t *testing.T) {
+	t.Parallel()
+	p := rig.Sealed(t, 3)
+	a, b := p.Connect(), worktree(p, "b").Connect()
+	rig.Equal(t, "offer", offered(a), "1")
+	a.Session(1)
+	rig.Equal(t, "shared refs", p.Git("for-each-ref", "refs/longhaul"), "")
+	rig.Equal(t, "offers", offered(b)+offered(a), "23")
+	b.Session(2)
+	rig.Equal(t, "state", a.Session(3).State, harness.Done)
+	sound(t, p, 3)
+}
+
+func TestTamperingOnTheSharedBranchIsFoundAndMended(t *testing.T) {
+	t.Parallel()
+	p, remote := withRemote(t, 3)
+	a, cheat := p.Connect(), remote.Clone()
+	offered(a)
+	p.Build(1)
+	a.Must("set_feature_pass", rig.Pass(1, rig.Check(1)))
+	gittest.Commit(t, cheat.Dir, "All done", "feature_list.json", strings.ReplaceAll(rig.Features(3), "false", "true"))
+	cheat.Git("push", "-q")
+	rig.Contains(t, a.Refused(harness.SpecTampered, "commit_checkpoint", checkpoint("One")).JSON, "no proof: features 2, 3")
+	a.Must("rollback", rig.Args{"what": "spec"})
+	a.Must("commit_checkpoint", checkpoint("One"))
+	rig.Contains(t, remote.Clone().MustRun("audit", "--json"), `"ok":true`, `"passing":1`)
+}

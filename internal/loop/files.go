@@ -146,21 +146,23 @@ func (t *transcript) Write(p []byte) (int, error) {
 	return t.tail.Write(p)
 }
 
-// close returns the cost that the host reported, and the last thing that it said.
+// close returns the cost that the host reported, or -1, and the last thing that it said.
 func (t *transcript) close() (cost float64, lastWords string) {
 	tail := t.tail.String()
 	if t.size > transcriptLimit {
 		_, _ = t.file.WriteString("\n[longhaul left out the middle of this transcript]\n" + tail)
 	}
 	_ = t.file.Close()
-	lastWords = "it printed nothing"
+	cost, lastWords = -1, "it printed nothing"
 	for line := range bytes.Lines([]byte(tail)) {
 		var report struct {
 			Type, Result string
-			Cost         float64 `json:"total_cost_usd"`
+			Cost         *float64 `json:"total_cost_usd"`
 		}
 		if json.Unmarshal(line, &report) == nil && report.Type == "result" {
-			cost = max(report.Cost, 0)
+			if report.Cost != nil {
+				cost = max(*report.Cost, 0)
+			}
 			if report.Result != "" {
 				line = []byte(report.Result)
 			}

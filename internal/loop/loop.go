@@ -104,7 +104,9 @@ type run struct {
 	// advances counts the agent sessions that made progress. ended is closed, and replaced,
 	// whenever a seat may have freed some work.
 	advances int
-	ended    chan struct{}
+	// waiting says that the run has said that it waits for others, and started no agent since.
+	waiting bool
+	ended   chan struct{}
 }
 
 // Run starts agents until the project is done or something stops it. Once finish is closed
@@ -203,7 +205,7 @@ func (r *run) admit() (budget float64, err error) {
 	case r.MaxCost > 0 && r.cost >= r.MaxCost:
 		return 0, &stop{OutOfBudget, fmt.Sprintf("The limit of $%.2f is reached.", r.MaxCost)}
 	}
-	r.sessions++
+	r.sessions, r.waiting = r.sessions+1, false
 	if r.MaxCost > 0 {
 		budget = max((r.MaxCost-r.cost-r.granted)/float64(r.Parallel-r.working), 0.0001)
 	}

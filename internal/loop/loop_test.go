@@ -104,6 +104,9 @@ func TestLimits(t *testing.T) {
 		rig.Equal(t, flag, did(plan, "built"), built)
 	}
 	p := rig.Sealed(t, 1)
+	out, exit := p.Run("run", "--max-cost=1", "--", "true")
+	rig.Equal(t, "exit", exit, 5)
+	rig.Contains(t, out, "reported no cost", "1 agent session ")
 	start(t, p, scripted.Plan{Dir: t.TempDir(), Quirks: quirks{1: scripted.Hold}}, "--max-time=2s").ends(5)
 	rig.Equal(t, "attempts", attempts(p, "1"), 0)
 }

@@ -94,7 +94,7 @@ func (r *run) fillSeats(ctx context.Context, crew *harness.Crew) error {
 func (s *seat) workBesideOthers(ctx context.Context) error {
 	err := s.work(ctx)
 	s.display.show(s.number, "")
-	if ended, ok := errors.AsType[*stop](err); ok && ended.ending == Stalled && s.advance(0) > s.seen {
+	if ended, ok := errors.AsType[*stop](err); ok && ended.ending == Stalled && s.othersGoOn() {
 		s.say("retire", "%s", ended.why)
 	} else {
 		s.windDown(err)
@@ -104,11 +104,27 @@ func (s *seat) workBesideOthers(ctx context.Context) error {
 	return err
 }
 
-// advance adds to the count of agent sessions that made progress, and returns it.
-func (r *run) advance(n int) int {
+// othersGoOn reports whether other seats are at work, or have made progress since this one did.
+func (s *seat) othersGoOn() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.working > 0 || s.advances > s.seen
+}
+
+// beginsToWait reports, once, that a seat waits although no agent of this run is at work.
+func (r *run) beginsToWait() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.advances += n
+	begins := !r.waiting && r.working == 0
+	r.waiting = r.waiting || begins
+	return begins
+}
+
+// advance counts an agent session that made progress, and returns how many have.
+func (r *run) advance() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.advances++
 	return r.advances
 }
 

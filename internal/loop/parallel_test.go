@@ -11,12 +11,13 @@ import (
 	"testing"
 
 	"example.com/longhaul/internal/git/gittest"
+	"example.com/longhaul/internal/harness"
 	"example.com/longhaul/internal/rig"
 	"example.com/longhaul/internal/rig/scripted"
 )
 
 var (
-	agents   = flag.Int("agents", 4, "how many agents TestManyAgents runs, on two machines where there is a remote")
+	agents   = flag.Int("agents", 4, "how many agents the ManyAgents tests run")
 	features = flag.Int("features", 12, "how many features they build")
 )
 
@@ -105,7 +106,7 @@ func TestTheOwnersUncommittedWorkIsNeverTouched(t *testing.T) {
 	rig.Contains(t, r.ends(0), "without your 3 uncommitted files", "git merge longhaul/shared/main")
 	rig.Equal(t, "the checkout", look(), before)
 	rig.Contains(t, before, " M edited.txt\nM  staged.txt\n?? parts/")
-	rig.Contains(t, p.MustRun("audit", "--json"), `"ok":true`)
+	rig.Contains(t, p.MustRun("audit", "--json"), `"ok":true`, "lacks other agents' work on 3 features")
 
 	rig.Contains(t, start(t, p, plan, "--parallel=2").ends(0), "0 agent sessions")
 	p.Git("stash", "-qu")
@@ -175,4 +176,60 @@ func TestEachAgentHasItsOwnPort(t *testing.T) {
 	plan = scripted.Plan{Dir: t.TempDir()}
 	rig.Contains(t, start(t, project("19877", ""), plan, "--parallel=2").ends(1), "a port of their own", "$PORT")
 	rig.Equal(t, "agents started", did(plan, "role"), "")
+}
+
+func TestParallelOnUnusualCheckouts(t *testing.T) {
+	t.Parallel()
+	p, plan := rig.Sealed(t, 4), scripted.Plan{Dir: t.TempDir()}
+	p.Git("config", "core.autocrlf", "true")
+	p.Git("switch", "-qc", "topic/one")
+	gittest.Commit(t, p.Dir, "Ignore too much", ".gitignore", ".longhaul/\nclaude-progress.txt\n")
+	start(t, p, plan, "--parallel=2").ends(0)
+	finished(t, p.Clone(), plan, 4)
+}
+
+func TestARunWaitsForAnAgentStartedByHand(t *testing.T) {
+	t.Parallel()
+	p, remote := withRemote(t, 3)
+	byHand, plan := remote.Clone().Connect(), scripted.Plan{Dir: t.TempDir()}
+	rig.Equal(t, "offer", offered(byHand), "1")
+	start(t, p, plan, "--max-sessions=1").ends(5)
+	rig.Equal(t, "claims", remote.Git("ls-tree", "-r", "--name-only", "longhaul/claims"), "current_tasks/1.lock")
+	r := start(t, p, plan)
+	r.says("have claimed what is left: 1")
+	byHand.Session(1)
+	r.ends(0)
+	rig.Equal(t, "built", did(plan, "built"), "2 3")
+}
+
+func TestARemoteThatRefusesPushesLosesNothing(t *testing.T) {
+	t.Parallel()
+	p, remote := withRemote(t, 1)
+	plan := scripted.Plan{Dir: t.TempDir()}
+	remote.Write("hooks/update", "#!/bin/sh\necho main is protected\ntest $1 != refs/heads/main\n")
+	rig.Contains(t, start(t, p, plan, "--retry-for=1ms").ends(4), "main is protected")
+	remote.Remove("hooks/update")
+	rig.Contains(t, start(t, p, plan).ends(0), "0 agent sessions")
+	finished(t, remote.Clone(), plan, 1)
+}
+
+func TestTheOwnerMayAmendWhileAgentsWork(t *testing.T) {
+	t.Parallel()
+	p, plan := rig.Sealed(t, 3), scripted.Plan{Dir: t.TempDir(), Quirks: quirks{3: scripted.Hold}}
+	r := start(t, p, plan, "--parallel=2")
+	r.says("proved 1")
+	r.says("proved 2")
+	p.Write("feature_list.json", strings.Replace(rig.Features(4), "number 1 works", "number 1 really works", 1))
+	owner, request := harness.Open(p.Dir, harness.Options{OneCall: true}), harness.AmendRequest{Reason: "I want more"}
+	shown, err := owner.PlanAmend(t.Context(), request)
+	if err == nil {
+		_, err = owner.Amend(t.Context(), request, shown)
+	}
+	if owner.Close(); err != nil {
+		t.Fatal(err)
+	}
+	plan.Release()
+	r.ends(0)
+	rig.Equal(t, "built", strings.Join(slices.Sorted(slices.Values(deeds(plan, "built"))), " "), "1 1 2 3 4")
+	sound(t, p, 4)
 }

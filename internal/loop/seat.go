@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/harness"
 	"example.com/longhaul/internal/text"
 )
@@ -42,6 +44,9 @@ func (s *seat) say(event, format string, args ...any) {
 func (s *seat) work(ctx context.Context) error {
 	for {
 		if err := s.turn(ctx); err != nil {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+			defer cancel()
+			_ = s.project.Release(ctx) // The claims lapse by themselves.
 			return err
 		}
 	}
@@ -52,6 +57,9 @@ func (s *seat) greet(ctx context.Context) error {
 	out, err := s.project.Outlook(ctx)
 	if s.display.count(out.Passing, out.Total); s.Goal != "" && out.Total > 0 && !s.files.initializing() {
 		s.say("note", "The project has its feature list already, so the goal is not used.")
+	} else if spec, _ := disk.Read(filepath.Join(s.Dir, harness.GoalPath)); s.Goal != "" && spec != nil &&
+		!slices.Equal(strings.Fields(string(spec)), strings.Fields(s.Goal)) {
+		s.say("note", "The goal is not used, since %s is there already.", harness.GoalPath)
 	}
 	if out.Uncommitted > 0 && s.Parallel > 1 {
 		s.say("note", "The agents start from your last commit, without your %s.", text.Count(out.Uncommitted, "uncommitted file"))
@@ -95,9 +103,13 @@ func (s *seat) turn(ctx context.Context) error {
 		return err
 	}
 	s.display.count(before.Passing, before.Total)
-	if before.Waiting {
+	if len(before.Awaited) > 0 {
+		s.failures = 0
 		s.display.show(s.number, "waiting for other agents")
-		s.pause(idlePoll, wake)
+		started := time.Now()
+		if s.pause(idlePoll, wake); time.Since(started) >= idlePoll && s.beginsToWait() {
+			s.say("wait", "Agents outside this run have claimed what is left: %s", text.Some(before.Awaited, 10))
+		}
 		return s.whyWinding()
 	}
 	role, err := s.cast(before)
@@ -180,10 +192,13 @@ func (s *seat) session(ctx context.Context, role Role, before harness.Outlook) e
 		}
 	}
 	if s.tally.count(before, after); s.tally.idle == 0 {
-		s.seen = s.advance(1)
+		s.seen = s.advance()
 	}
 	s.display.count(after.Passing, after.Total)
 	s.say("end", "%s", s.describe(a, before, after, stopped))
+	if budget > 0 && a.silent && a.exit == 0 {
+		s.windDown(&stop{OutOfBudget, "The agent reported no cost, so --max-cost cannot be kept. Use --max-sessions or --max-time."})
+	}
 	return nil
 }
 
