@@ -1,4 +1,4 @@
-.PHONY: build install demo test lint docs bench
+.PHONY: build install demo test interop interop-quick lint docs bench release
 
 # Build bin/longhaul.
 build:
@@ -19,9 +19,19 @@ test:
 	go test -timeout 30m ./...
 	CGO_ENABLED=1 go test -race -timeout 30m -run 'Crash|Race|LongCall|Cancel' ./e2e
 
-# Vet for each system that is released, then lint.
+# Run every test, with those that use real hosts, clients and apps from npm. Needs Node 22.
+interop:
+	@scripts/setup.sh test node
+	go test -tags interop -timeout 60m ./...
+
+# The part of interop that CI runs. Node 20 will do.
+interop-quick:
+	@scripts/setup.sh demo node
+	go test -tags interop -timeout 20m -run 'TestClaudeCode|TestPlugin|TestTypeScript|TestOfficialClient' ./internal/hosts ./server
+
+# Compile and vet for each system that is released, then lint.
 lint:
-	for system in linux darwin windows; do GOOS=$$system go vet ./... || exit 1; done
+	for system in linux darwin windows; do GOOS=$$system go build -o /dev/null ./cmd/longhaul && GOOS=$$system go vet ./... || exit 1; done
 	go tool -modfile=.ci/lint.mod golangci-lint run --build-tags interop ./...
 
 # Regenerate docs/tools.md.
@@ -34,3 +44,8 @@ bench:
 	go run ./bench/tools
 	go run ./bench/replay
 	go run ./bench/parallel
+
+# Build an archive and a Claude Desktop bundle for each system, and their checksums, in dist/.
+release:
+	rm -rf dist
+	go run ./scripts/release

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs what `make demo` or `make test` needs and this machine lacks. On Debian and
-# Ubuntu it uses apt; elsewhere it says what is missing.
+# Ubuntu it uses apt; elsewhere it says what is missing. A second word, node, adds Node.
 set -eu
 
 have() { command -v "$1" >/dev/null 2>&1; }
@@ -19,6 +19,10 @@ if [ "${1:-}" = test ]; then
 	need git-lfs
 	need ssh-keygen openssh-client
 	need gcc "gcc libc6-dev" # The race detector links with it.
+fi
+if [ "${2:-}" = node ]; then
+	need node nodejs
+	need npm
 fi
 
 system=$(. /etc/os-release 2>/dev/null && echo "${ID:-}") || system=""

@@ -3,6 +3,9 @@
 package hosts_test
 
 import (
+	"cmp"
+	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -53,16 +56,43 @@ func TestClaudeCodeCarriesOutASession(t *testing.T) {
 	rig.Contains(t, h.Conversations()[1].Text, "Mind the gap")
 }
 
-func TestClaudeCodeIsBriefedAfterCompaction(t *testing.T) {
-	p := rig.Sealed(t, 2)
+func TestClaudeCodeIsBriefedAfterCompactionAndClear(t *testing.T) {
+	p := rig.Sealed(t, 3)
 	h := claude.New(t, claude.Play())
 	h.Run(t, p.Dir, "longhaul", "install", "claude-code")
-	ask(t, h, p.Dir, "Hello there")
-	p.Connect().Session(1)
-	ask(t, h, p.Dir, "--continue", "/compact")
-	ask(t, h, p.Dir, "--continue", "And now?")
-	all := h.Conversations()
-	rig.Contains(t, all[len(all)-1].Text, "SessionStart", "Build part 1", "summary")
+	// One process takes every prompt, so that no start-up can bring the briefing instead.
+	cmd := h.Command(p.Dir, "claude", "--print", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json")
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	if err := cmp.Or(inErr, outErr, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { rig.Equal(t, "ending", cmp.Or(in.Close(), cmd.Wait()), nil) }()
+	events := json.NewDecoder(out)
+	say := func(prompt string) {
+		fmt.Fprintf(in, `{"type":"user","message":{"role":"user","content":%q}}`+"\n", prompt)
+		for event := (struct{ Type string }{}); event.Type != "result"; {
+			if err := events.Decode(&event); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	say("Hello there")
+	for i, command := range []string{"/compact", "/clear"} {
+		p.Connect().Session(i + 1)
+		say(command)
+		say("And now?")
+		all := h.Conversations()
+		rig.Contains(t, all[len(all)-1].Text, fmt.Sprintf(`"passing":%d`, i+1))
+	}
+}
+
+func TestClaudeCodeOverHTTP(t *testing.T) {
+	url, token := rig.Sealed(t, 2).ServeHTTP()
+	h, elsewhere := claude.New(t, claude.Play([]claude.Step{claude.Longhaul("read_progress", nil)})), t.TempDir()
+	h.Run(t, elsewhere, "claude", "mcp", "add", "--transport", "http", "longhaul", url, "--header", "Authorization: Bearer "+token)
+	ask(t, h, elsewhere, "How is it going?")
+	rig.Contains(t, h.Conversations()[0].Results[0].Text, `"total":2`)
 }
 
 func TestClaudeCodeIsNotNaggedInAChatNorTrapped(t *testing.T) {

@@ -56,7 +56,13 @@ type specific struct {
 }
 
 // Hook reads one of Claude Code's events from in, and writes the answer, if there is one, to out.
-func Hook(ctx context.Context, in io.Reader, out io.Writer) error {
+func Hook(ctx context.Context, in io.Reader, out io.Writer) (err error) {
+	// A panic would exit 2, which Claude Code takes as an order to block.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a fault in the hook: %v", cause)
+		}
+	}()
 	var e event
 	if err := json.UnmarshalRead(in, &e, jsontext.AllowInvalidUTF8(true)); err != nil {
 		return fmt.Errorf("standard input does not hold a hook's event: %w", err)
