@@ -41,6 +41,10 @@ func (p Prompt) Text(goal string) string {
 	if goal = strings.TrimSpace(goal); goal == "" || !p.TakesGoal {
 		return read(p.Name)
 	}
+	if len(strings.Fields(goal)) == 1 {
+		// Claude Code gives a prompt one word for each argument, and shows the model the whole line.
+		goal += "\n\nIf the owner typed more than this one word, all of it is the goal."
+	}
 	return read(p.Name) + "\n## The owner's goal\n\n" + goal + "\n"
 }
 
