@@ -8,6 +8,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -78,14 +79,28 @@ func parseShard(shard string, req *harness.VerifyRequest) error {
 	return nil
 }
 
+// verifyShowingProgress keeps a clock running, so that a slow check does not look like a hang.
 func verifyShowingProgress(ctx context.Context, p *harness.Project, req harness.VerifyRequest) (harness.Verification, error) {
 	s, started := screen.New(os.Stderr), time.Now()
-	defer s.Live()
+	updates := make(chan string)
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		defer s.Live()
+		for doing, open := <-updates; open; {
+			s.Live(fmt.Sprintf("%s  %s", doing, time.Since(started).Round(time.Second)))
+			select {
+			case doing, open = <-updates:
+			case <-time.After(250 * time.Millisecond):
+			}
+		}
+	})
+	defer drawing.Wait()
+	defer close(updates)
 	return p.Verify(harness.WithProgress(ctx, func(doing string, done, total int) {
 		if total > 0 {
-			doing = fmt.Sprintf("%s %d/%d  %s", screen.Bar(done, total, 30), done, total, time.Since(started).Round(time.Second))
+			doing = fmt.Sprintf("%s %d/%d", screen.Bar(done, total, 30), done, total)
 		}
-		s.Live(doing)
+		updates <- doing
 	}), req)
 }
 

@@ -234,7 +234,7 @@ func (t *Tab) waitingFor(matters func(*pending) bool) string {
 	return ""
 }
 
-// socketEcho is how long after a WebSocket opens or sends a page is expected to hear back.
+// socketEcho is how long after an event stream opens, or a WebSocket opens or sends, a page is expected to hear back.
 const socketEcho = 300 * time.Millisecond
 
 var timestamp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d{9,}`) })
@@ -287,6 +287,9 @@ func (t *Tab) handleNetwork(name string, data []byte) {
 		if response.Mime == "text/event-stream" && strings.HasPrefix(r.what, "GET") || r.kind == "Fetch" && response.Mime != "text/event-stream" && noStore(response.Headers) {
 			r.awaited = false
 		}
+		if response.Mime == "text/event-stream" {
+			t.expectEcho(name)
+		}
 		what := fmt.Sprintf("%s answered %d", cmp.Or(r.what, t.shorten(response.URL)), response.Status)
 		if response.Status < 400 || r.stubbed || strings.HasSuffix(response.URL, "/favicon.ico") {
 			return
@@ -304,9 +307,13 @@ func (t *Tab) handleNetwork(name string, data []byte) {
 		}
 		delete(t.requests, event.ID)
 	case "webSocketCreated", "webSocketHandshakeResponseReceived", "webSocketFrameSent":
-		if t.repeats[name]++; t.repeats[name] <= 10 {
-			t.echo = time.Now().Add(socketEcho)
-		}
+		t.expectEcho(name)
+	}
+}
+
+func (t *Tab) expectEcho(event string) {
+	if t.repeats[event]++; t.repeats[event] <= 10 {
+		t.echo = time.Now().Add(socketEcho)
 	}
 }
 

@@ -188,14 +188,18 @@ func (t *Tab) arrive(ctx context.Context, until time.Time) error {
 
 // Stuck says what a tab that does not answer is most likely doing.
 func (t *Tab) Stuck() error {
-	var what string
+	var unanswered, unfinished string
 	t.locked(func() {
-		what = t.waitingFor(func(r *pending) bool { return t.loading && r.kind != "XHR" && r.kind != "Fetch" && r.kind != "Image" })
+		blocks := func(r *pending) bool { return t.loading && r.kind != "XHR" && r.kind != "Fetch" && r.kind != "Image" }
+		unanswered, unfinished = t.waitingFor(func(r *pending) bool { return blocks(r) && !r.answered }), t.waitingFor(blocks)
 	})
-	if what != "" {
-		return fmt.Errorf("%s has no answer yet; if it is only slow, put a longer `timeout` before this line", what)
+	switch {
+	case unanswered != "":
+		return fmt.Errorf("%s has no answer yet; if it is only slow, put a longer `timeout` before this line", unanswered)
+	case unfinished != "":
+		return fmt.Errorf("the answer to %s has not ended, or a script in it is in an endless loop", unfinished)
 	}
-	return errors.New("the page does not respond; a script in it may be in an endless loop")
+	return errors.New("the page does not respond; a script in it may be in an endless loop, or keep reloading it")
 }
 
 // Reload loads the page again.

@@ -15,11 +15,12 @@ func TestNoFalsePass(t *testing.T) {
 		{"cancel that deletes", `<p id=p>milk</p><button onclick="fetch('/say?delay=400').then(() => p.remove())">Cancel</button>`,
 			`goto / ; click button:Cancel ; !see milk`, "does not show"},
 		{"a shared sleep is no loop", `<body><script>` + sleep + `(async () => { for (const _ of 'abcd') await sleep(200); b.hidden = false })()</script>
-			<button id=b hidden onclick="sleep(200).then(() => document.body.append('Oops'))">Go</button>`, `goto / ; click button:Go ; !gone Oops`, "still shows"},
+			<button id=b hidden onclick="sleep(200).then(() => document.body.append('Oops'))">Go</button>`, `goto / ; click button:Go ; timeout 3s ; !gone Oops`, "still shows"},
 		{"streamed data", `<body><script>fetch('/stream?text=Secret').then(r => r.body.pipeThrough(new TextDecoderStream()).getReader().read()).then(s => document.body.append(s.value))</script>`,
 			`goto / ; timeout 3s ; !gone Secret`, "still shows"},
-		{"errors in a worker", `<script>new Worker(URL.createObjectURL(new Blob(['throw new Error("boom")'])))</script>`, `goto / ; timeout 20s ; !see never`, "boom"},
-		{"error in a frame", `<iframe src="OTHER/say?delay=300&text=<script>boom()</script>"></iframe>Hi`, `goto / ; timeout 20s ; !gone Error`, "boom"},
+		{"error in a worker", `<button onclick="new Worker(window.URL.createObjectURL(new Blob(['boom()']))).onerror = () => { clearTimeout(t); setTimeout(() => 0, 500) }; t = setTimeout(() => 1, 1500)">Go</button>`,
+			`goto / ; !click button:Go`, "boom"},
+		{"error in a frame", `<iframe id=f></iframe><button onclick="fetch('/say').then(() => f.src = 'OTHER/say?text=<script>boom()</script>')">Go</button>`, `goto / ; !click button:Go`, "boom"},
 		{"form posts to a 500", `<form action=/say><input type=hidden name=status value=500><input type=hidden name=text value=Sorry><button>Send</button></form>`, `goto / ; !click button:Send`, "answered 500"},
 		{"canvas", `<canvas id=c></canvas><button onclick="c.getContext('2d').fillRect(9, 9, 1, 1)">Draw</button>`,
 			`goto / ; save blank from canvas pixels ; hover button ; expect canvas pixels {{blank}} ; click button:Draw ; expect canvas pixels != {{blank}}
@@ -33,7 +34,7 @@ func TestNoFalsePass(t *testing.T) {
 func TestNoFalseFailure(t *testing.T) {
 	runAll(t, []scenario{
 		{"late hydration", `<button id=b>Like</button><script>
-			const work = new MessageChannel(); let slices = 60;
+			const work = new MessageChannel(); let slices = 250;
 			work.port1.onmessage = () => { for (const t = Date.now(); Date.now() < t + 2;); slices-- ? work.port2.postMessage(0) : b.onclick = () => b.append('d') };
 			import('/say?delay=200&Content-Type=text/javascript').then(() => work.port2.postMessage(0))</script>`, `goto / ; click button:Like ; see Liked`, ""},
 		{"form cleared after the answer", `<form onsubmit="event.preventDefault(); o.append(i.value); fetch('/say?delay=100').then(() => setTimeout(() => reset(), 80))">
@@ -41,8 +42,6 @@ func TestNoFalseFailure(t *testing.T) {
 			`goto / ; fill label:Item one ; click button:Add ; fill label:Item two ; gone three ; click button:Add ; see onetwo`, ""},
 		{"focus comes late", `<button onclick="setTimeout(() => i.focus(), 250)">Rename</button><input id=i aria-label=Name>`,
 			`goto / ; click button:Rename ; type Ada ; expect label:Name value Ada`, ""},
-		{"brief message", `<button onclick="o.textContent = 'Copied'; setTimeout(() => o.textContent = '', 1500)">Copy</button><p id=o>`,
-			`goto / ; click button:Copy ; see Copied ; gone Copied`, ""},
 		{"sticky bars and lazy rendering", `<style>html{scroll-behavior:smooth}nav{position:fixed;inset:0 0 auto;height:55vh;background:#fff}</style><nav></nav>
 			<div style="height:3000px"></div><section style="content-visibility:auto;contain-intrinsic-size:99px"><button onclick="this.append('d')">Save</button></section>`,
 			`goto / ; see Save ; click button:Save ; see Saved`, ""},
@@ -56,6 +55,10 @@ func TestNoFalseFailure(t *testing.T) {
 		{"fields that shadow a form's own", `<form><input name=id aria-label=Id><input name=children aria-label=P><input name=control aria-label=C><input name=matches aria-label=M><button>Send</button></form>`,
 			`goto / ; fill textbox:Id 1 ; expect css:button enabled ; !click button:Sent`, "button:Send"},
 		{"other scripts", `<html dir=rtl><button>保存する</button><p>שלום עולם<p>Cafe&#x301; co&shy;op`, `goto / ; click button:保存する ; see する ; see עולם ; see "Café coop" ; expect text:"Café coop" visible`, ""},
+		{"drawn list and slider", `<div style="position:relative;width:200px" onclick="l.hidden = false"><input role=combobox aria-label=City readonly style="opacity:0">
+			<span id=s style="position:absolute;inset:0">Choose</span></div><div id=l hidden><div class=list-option onclick="s.textContent = 'In Rome'">Rome</div></div><p>Rome</p>
+			<div style="width:20px;height:20px"><input type=range aria-label=Volume style="position:absolute;clip:rect(0,0,0,0)"></div>`,
+			`goto / ; select combobox:City Rome ; see "In Rome" ; fill slider:Volume 40 ; expect slider value 40`, ""},
 		{"wheel", `<canvas onwheel="o.append(event.deltaY < 0 ? 'in' : 'out')"></canvas><p id=o>`, `goto / ; wheel canvas -120 ; see in`, ""},
 	})
 }

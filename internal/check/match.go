@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/text/unicode/norm"
+
 	"example.com/longhaul/internal/text"
 )
 
@@ -52,9 +54,9 @@ func (m match) holds(got string) bool {
 	case "!=":
 		return got != m.want
 	case "has":
-		return contains(got, m.want)
+		return contains(asRead(got), asRead(m.want))
 	case "lacks":
-		return !strings.Contains(got, m.want)
+		return !strings.Contains(asRead(got), asRead(m.want))
 	case "at":
 		return at(got, m.want)
 	case "matches":
@@ -64,6 +66,11 @@ func (m match) holds(got string) bool {
 	a, ok := numberIn(got)
 	b, ok2 := numberIn(m.want)
 	return ok && ok2 && (a < b && m.op[0] == '<' || a > b && m.op[0] == '>' || a == b && len(m.op) == 2)
+}
+
+// asRead removes differences that no reader sees: how accents are encoded, and spaces that do not break.
+func asRead(s string) string {
+	return strings.NewReplacer("\u00a0", " ", "\u202f", " ").Replace(norm.NFC.String(s))
 }
 
 // holdsJSON is holds for a JSON value that is not a string, which equals any spelling of itself.

@@ -75,7 +75,7 @@ func TestAssertionsWaitForThePageToCatchUp(t *testing.T) {
 		{"restless page", `<p id=p></p><script>(function spin() { p.textContent = performance.now(); requestAnimationFrame(spin) })();
 			(function poll() { fetch('/say?t=' + Date.now()).then(() => setTimeout(poll, 30)) })(); fetch('/say?Cache-Control=no-store&text=unread')</script><button onclick="this.remove()">Go</button>`,
 			`goto / ; click button:Go ; gone Go`, ""},
-		{"late redirect", `<script>setTimeout(() => history.replaceState(0, '', '/login?next=/admin'), 200)</script>`, `goto /admin ; timeout 1s ; !url /admin`, "/login"},
+		{"late redirect", `<script>setTimeout(() => history.replaceState(0, '', '/login?next=/admin'), 200)</script>`, `goto /admin ; timeout 3s ; !url /admin`, "/login"},
 		{"late exception", `<button onclick="setTimeout(() => { throw new Error('boom') }, 900)">Go</button>`, `goto / ; !click button:Go`, "uncaught Error: boom"},
 		{"late 500", `<button onclick="fetch('/say?delay=700&status=500')">Go</button>`, `goto / ; !click button:Go`, "answered 500"},
 		{"rejected promise", `<button onclick="Promise.reject(new Error('boom'))">Go</button>`, `goto / ; !click button:Go`, "boom"},

@@ -146,6 +146,7 @@ func TestMatch(t *testing.T) {
 		holds         bool
 	}{
 		{"11 items", "has", "1 item", false}, {"11 items, 1 item", "has", "1 item", true}, {"10 failed", "has", "0 failed", false}, {"Ran 12", "has", "Ran 1", false},
+		{"cafe\u0301\u00a0noir", "has", "café noir", true}, {"3\u202fPM", "lacks", "3 PM", false},
 		{"$5.99", "has", "$5", false}, {"2.5 kg", "has", "5 kg", false}, {"$5.00", "has", "$5", true}, {"It is 5.", "has", "5", true}, {"[1,2]", "has", "2", true},
 		{"-$5.50", "<", "-5", true}, {"1,204", ">", "1000", true}, {"1,5", ">", "1", false}, {"2 of 9", ">", "1", false}, {"none", "<", "1", false}, {"3", "<", "3", false},
 		{"http://a/posts/3/edit", "at", "/edit", true}, {"http://a/posts/31", "at", "/posts/3", false}, {"http://a/login?next=/admin", "at", "/admin", false},

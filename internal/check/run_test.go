@@ -185,7 +185,7 @@ func TestAPageInTroubleFailsOnlyItsOwnCheck(t *testing.T) {
 		for _, s := range []scenario{
 			{"endless loop", `<button onclick="for (;;);">Go</button>`, `goto / ; !click button:Go`, "endless loop"},
 			{"out of memory", `<button onclick="for (const a = [];;) a.push(new Array(1e7).fill(1.5))">Go</button>`, `goto / ; timeout 2m ; !click button:Go`, "crashed"},
-			{"endless popups", `<script>setInterval(() => window.open(), 1)</script>`, `goto / ; timeout 2m ; !see never`, "more than 20 tabs"},
+			{"endless popups", `<button onclick="for (;;) window.open()">Go</button>`, `goto / ; timeout 2m ; !click button:Go`, "more than 20 tabs"},
 		} {
 			t.Run(s.name, func(t *testing.T) {
 				t.Parallel()

@@ -15,6 +15,7 @@ function disabled(el) {
 // checked is null for an element that cannot be checked.
 function checked(el) {
   const control = el.control ?? el;
+  if (control.role === 'switch' && control.ariaChecked) return control.ariaChecked === 'true';
   if (control.localName === 'input' && /^(checkbox|radio)$/.test(control.type)) return control.checked;
   const said = el.ariaChecked ?? el.ariaPressed;
   return said === null ? null : said === 'true';

@@ -118,6 +118,8 @@ function rankText(el, want) {
 }
 
 function rankRole(el, role, want) {
+  // Some libraries mark the options that they draw by a class alone.
+  if (role === 'option' && want && !roleOf(el) && el.getAttribute('class')?.includes('option') && ownText(el)) return rankText(el, want) < 3 ? 6 : NO;
   if (roleOf(el) !== role && !(role === 'dialog' && roleOf(el) === 'alertdialog')) return NO;
   if (!want) return 0;
   const named = rank(namesOf(el), want);

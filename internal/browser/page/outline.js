@@ -94,13 +94,15 @@ function outline() {
     if (cut ||= lines.length >= MOST || performance.now() > until) return;
     const role = roleOf(el);
     if (CONTROLS.has(role)) {
-      if (placed(face(el))) lines.push(entry(el));
+      if (visible(el) || placed(face(el)) && el.ariaHidden !== 'true') lines.push(entry(el));
       if (el.localName === 'select') return;
       said = role !== 'listbox' && role !== 'treeitem';
     } else if (NOTABLE.has(role) && visible(el) && (role !== 'img' || !said && namesOf(el)[0])) {
       lines.push(entry(el));
       said ||= !role.endsWith('dialog');
-    } else if (!said && !el.control && (ownText(el) ? !mixed(el) : testId(el) && !el.children.length) && visible(el) && (testId(el) || wording(el))) {
+    } else if (el.localName === 'label' && el.control && visible(el.control)) {
+      said = true;
+    } else if (!said && (ownText(el) ? !mixed(el) : testId(el) && !el.children.length) && visible(el) && (testId(el) || wording(el))) {
       lines.push(entry(el));
       said = ownText(el) && wording(el).length <= 70;
     }
@@ -109,7 +111,7 @@ function outline() {
     const runs = new Map([...Map.groupBy(children, look)].map(([key, all]) => [key, { all, seen: 0, entries: 0 }]));
     for (const child of children) {
       if (child.nodeType === 3) {
-        if (!said && !el.control && !cut && lines.length < MOST && /[\p{L}\p{N}]/u.test(child.data) && mixed(el) && !transparent(el) && textPlaced(child, el)) {
+        if (!said && !cut && lines.length < MOST && /[\p{L}\p{N}]/u.test(child.data) && mixed(el) && !transparent(el) && textPlaced(child, el)) {
           lines.push(targetFor(el, { kind: 'text', name: opening(squeeze(child.data), 70) }));
         }
         continue;

@@ -140,8 +140,18 @@ const restyled = el => el.localName === 'input' && /^(checkbox|radio|file|range)
 const labelsIn = memo(root => Map.groupBy(root.querySelectorAll('label'), label => label.control));
 const labelsFor = el => labelsIn(el.getRootNode()).get(el) ?? [];
 
-// face is the element that a person sees and clicks for el: its label, where a styled control hides behind one.
-const face = memo(el => !placed(el) && restyled(el) && labelsFor(el).find(placed) || el);
+// widget is the box that a library draws for a list or a slider, around an input that only takes the keys.
+function widget(el) {
+  if (el.localName !== 'input' || !rendered(el) || style(el).visibility !== 'visible') return null;
+  let around = parentOf(el);
+  if (el.type === 'range') return !placed(el) && around;
+  if (el.role !== 'combobox' || !el.readOnly && style(el).opacity !== '0') return null;
+  for (let e = around; e && box(e).height <= box(el).height + 16; e = parentOf(e)) around = e;
+  return around;
+}
+
+// face is the element that a person sees and clicks for el: its label or widget, where a styled control hides behind one.
+const face = memo(el => restyled(el) && el.type !== 'range' ? !placed(el) && labelsFor(el).find(placed) || el : widget(el) || el);
 
 const visible = el => placed(face(el)) && !transparent(restyled(el) && face(el) === el ? parentOf(el) : face(el));
 

@@ -122,19 +122,32 @@ function busy({ rendering, longest }) {
 
 const everything = { subtree: true, childList: true, attributes: true, characterData: true };
 
+// React renders in slices, each of which posts a message to start the next.
+let slices = 0;
+wrap(MessagePort.prototype, 'postMessage', (post, port, args) => {
+  slices++;
+  return post.apply(port, args);
+});
+
+// idle resolves when no other task waits, or after a while on a page that always has one. It is false if slices remain.
+const idle = (before = slices) => new Promise(done => {
+  window.scheduler?.postTask?.(() => done(true), { priority: 'background' });
+  later(() => done(slices === before), 250);
+});
+
 // quiet lets queued work run, and says whether the page then has nothing in hand.
 // A page that changes without pause counts as quiet after a few frames.
 async function quiet({ rendering, longest }) {
-  let changed = true;
+  let changed = true, rested = true;
   const observer = new MutationObserver(() => { changed = true; });
   if (rendering) observer.observe(document, everything);
   for (let round = 0; changed && round < 10; round++) {
     changed = false;
     if (rendering) await new Promise(done => { nextFrame(done); later(done, 250); });
-    await new Promise(done => { window.scheduler?.postTask?.(done, { priority: 'background' }); later(done, 250); });
+    rested = await idle();
   }
   observer.disconnect();
-  return !busy({ rendering, longest });
+  return rested && !busy({ rendering, longest });
 }
 
 // change resolves when the document changes, or after a tick for what no observer sees.
