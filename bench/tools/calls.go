@@ -94,6 +94,7 @@ func (r *profile) round(p *project, call caller, times *samples) {
 	do("list_failing_features", nil)
 	do("claim_feature", rig.Args{"id": id})
 	do("run_init", nil)
+	p.shortenReplay()
 	p.edit(n)
 	do("try_check", rig.Args{"check": source})
 	do("set_feature_pass", rig.Pass(n, source))
@@ -141,6 +142,7 @@ func checkpointCost(p *project) (checkpoint, plain time.Duration) {
 	for range 3 * *runs {
 		p.shortenReplay()
 		s.call("start_session", nil)
+		p.shortenReplay()
 		p.edit(n)
 		s.call("set_feature_pass", rig.Pass(n, rig.Check(n)))
 		times.add("checkpoint", timed(func() { s.call("commit_checkpoint", rig.Args{"message": "Build a part", "end_session": true}) }))
