@@ -87,6 +87,13 @@ func TestClaudeCodeIsBriefedAfterCompactionAndClear(t *testing.T) {
 	}
 }
 
+func TestClaudeCodeGetsAllOfAnUnquotedGoal(t *testing.T) {
+	p, h := rig.New(t), claude.New(t, claude.Play())
+	h.Run(t, p.Dir, "longhaul", "install", "claude-code")
+	ask(t, h, p.Dir, "/mcp__longhaul__initializer A kite shop")
+	rig.Contains(t, h.Conversations()[0].Text, "A kite shop", "all of it is the goal")
+}
+
 func TestClaudeCodeOverHTTP(t *testing.T) {
 	url, token := rig.Sealed(t, 2).ServeHTTP()
 	h, elsewhere := claude.New(t, claude.Play([]claude.Step{claude.Longhaul("read_progress", nil)})), t.TempDir()

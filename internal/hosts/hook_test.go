@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"example.com/longhaul/internal/harness"
 	"example.com/longhaul/internal/hosts"
@@ -184,28 +182,4 @@ func TestHookAsksOnceForACheckpoint(t *testing.T) {
 	p.Break(1)
 	a.Refused(harness.Regression, "commit_checkpoint", rig.Args{"message": "Part 1 broke, and I cannot see why"})
 	rig.Equal(t, "after a handoff", hook(t, stop), "")
-}
-
-// BenchmarkHook times the whole program, as Claude Code runs it before a tool.
-func BenchmarkHook(b *testing.B) {
-	p := rig.Sealed(b, 2000)
-	for name, e := range map[string]event{
-		"edit":   fileTool(p.Dir, "Edit", "src/app.js"),
-		"shell":  bash(p.Dir, "cd src && sed -i s/a/b/ *.js && npm test > /tmp/log 2>&1"),
-		"denied": fileTool(p.Dir, "Edit", "feature_list.json"),
-	} {
-		b.Run(name, func(b *testing.B) {
-			var times []time.Duration
-			for b.Loop() {
-				cmd, started := p.Command("hook"), time.Now()
-				cmd.Stdin = strings.NewReader(string(harness.JSON(e)))
-				if err := cmd.Run(); err != nil {
-					b.Fatal(err)
-				}
-				times = append(times, time.Since(started))
-			}
-			slices.Sort(times)
-			b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
-		})
-	}
 }

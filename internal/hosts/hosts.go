@@ -46,7 +46,7 @@ var (
 var All = []Host{
 	{
 		Name: "claude-code", Title: "Claude Code", projectFile: ".mcp.json", key: "mcpServers", entry: serve, hooksFile: ".claude/settings.json",
-		Next: "Start `claude` in this project's folder, and approve the longhaul server when it asks.",
+		Next: "Start `claude` in this project's folder, and choose \"Use this MCP server\" when it asks.",
 	},
 	{
 		Name: "claude-desktop", Title: "Claude Desktop", userFile: desktopFile, key: "mcpServers", entry: serve, listsRoots: true,
