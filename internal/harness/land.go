@@ -182,6 +182,7 @@ func (o *op) afterMove(ctx context.Context) error {
 	}
 	o.view, o.code = v.with(before.roster), nil
 	clear(o.roster.landed)
+	clear(o.roster.passes)
 	if s := o.local.Session; s.isOpen() && s.Health != nil {
 		s.Merged = append(s.Merged, idsOf(o.where(func(f *feature) bool {
 			return f.proved() && o.checks[f.key] != before.checks[f.key] && !slices.Contains(s.Merged, f.id)

@@ -8,6 +8,7 @@ import (
 
 // Outlook is all that whoever starts agents may decide from.
 type Outlook struct {
+	// Status counts as passing what other agents have landed, too.
 	Status
 	Achieved
 	// HasList says that there is a feature list, adopted or not.
@@ -44,7 +45,7 @@ func (p *Project) Outlook(ctx context.Context) (Outlook, error) {
 func (v *view) outlook(l local, c *code) (Outlook, error) {
 	st, err := v.status(l, c)
 	out := Outlook{Status: st, HasList: v.seal.List != "", Rules: v.seal.Rules, Shared: v.roster != nil, Held: v.roster.held(), view: v}
-	out.Achieved = out.achieved(v.features)
+	out.Passing, out.Achieved = v.passingOverall(), out.achieved(v.features)
 	return out, err
 }
 

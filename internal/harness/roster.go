@@ -36,12 +36,14 @@ type roster struct {
 	others map[string]claim
 	// landed holds the features that were proved or blocked in work that is not merged here yet.
 	landed map[string]bool
+	// passes holds the state of each feature whose record that work has changed.
+	passes map[string]bool
 	// trouble says why other agents could not be reached in this call.
 	trouble string
 }
 
 func (t *team) readRoster(ctx context.Context, commit string) (*roster, error) {
-	r := &roster{team: t, others: map[string]claim{}, landed: map[string]bool{}}
+	r := &roster{team: t, others: map[string]claim{}, landed: map[string]bool{}, passes: map[string]bool{}}
 	files, err := t.repo.Files(ctx, commit, claimsDir)
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		var c claim
@@ -71,12 +73,23 @@ func (r *roster) noteLanded(ctx context.Context, head, tip string) error {
 	files, err := r.repo.Read(ctx, tip, slices.DeleteFunc(changed, func(path string) bool { return !inDir(path, proofsDir) })...)
 	for path, data := range files {
 		if record := decodeRecord(path, data); record != nil && keyOf(proofsDir, path).isFeature() {
-			if record.Standing == Passing || record.Blocked {
+			if r.passes[record.ID] = record.Standing == Passing; r.passes[record.ID] || record.Blocked {
 				r.landed[record.ID] = true
 			}
 		}
 	}
 	return err
+}
+
+// passingOverall counts the features that pass here, or in work that is not merged here yet.
+func (v *view) passingOverall() int {
+	if v.roster == nil {
+		return v.passing()
+	}
+	return len(v.where(func(f *feature) bool {
+		passes, changed := v.roster.passes[f.id]
+		return passes || !changed && f.passing
+	}))
 }
 
 func (r *roster) finishedElsewhere() []string { return slices.Sorted(maps.Keys(r.landed)) }

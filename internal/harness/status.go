@@ -177,7 +177,9 @@ func (v *view) unavailable(l ledger) []string {
 
 // toReview returns the passes that the rules want an evaluator's word on by now.
 func (v *view) toReview() []*feature {
-	if review := v.seal.Rules.Review; review == ReviewOff || review == ReviewFinal && len(v.workable()) > 0 {
+	// A rejection does not cut the final review short.
+	unbuilt := func(f *feature) bool { return len(f.record.Verdicts) == 0 || f.isRegressed() }
+	if review := v.seal.Rules.Review; review == ReviewOff || review == ReviewFinal && slices.ContainsFunc(v.workable(), unbuilt) {
 		return nil
 	}
 	return v.where(func(f *feature) bool { return f.proved() && !f.record.reviewed() && f.record.AcceptedBy != byOwner })

@@ -46,12 +46,19 @@ func TestReview(t *testing.T) {
 	} {
 		t.Run(rules, func(t *testing.T) {
 			t.Parallel()
-			p, plan := rig.Sealed(t, 2, rules), scripted.Plan{Dir: t.TempDir(), Quirks: quirks{2: scripted.Reject}}
-			rig.Contains(t, start(t, p, plan).ends(0), "rejected 2", "accepted 2")
+			p, plan := rig.Sealed(t, 2, rules), scripted.Plan{Dir: t.TempDir(), Quirks: quirks{1: scripted.Reject}}
+			rig.Contains(t, start(t, p, plan).ends(0), "rejected 1", "accepted 1")
 			rig.Equal(t, "roles", did(plan, "role"), roles)
-			rig.Equal(t, "verdicts", did(plan, "judged"), "1 true 2 false 2 true")
+			rig.Equal(t, "verdicts", len(deeds(plan, "judged")), 3)
 		})
 	}
+}
+
+func TestARejectionDoesNotCutTheFinalReviewShort(t *testing.T) {
+	t.Parallel()
+	plan := scripted.Plan{Dir: t.TempDir(), Quirks: quirks{1: scripted.Reject}}
+	start(t, rig.Sealed(t, 2, `review = "final"`), plan).ends(0)
+	rig.Equal(t, "verdicts", did(plan, "judged"), "1 false 2 true 1 true")
 }
 
 func TestTheEvaluatorSeesHowTheCheckChanged(t *testing.T) {

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 
+	"example.com/longhaul/internal/git"
 	"example.com/longhaul/internal/harness"
 	"example.com/longhaul/internal/text"
 )
@@ -37,7 +39,7 @@ func (r *run) workInParallel(ctx context.Context, first *seat) error {
 
 // setUp runs the planner and the initializer for as long as they are needed.
 func (s *seat) setUp(ctx context.Context) error {
-	for {
+	for first := true; ; first = false {
 		out, err := s.project.Outlook(ctx)
 		if err != nil {
 			return err
@@ -49,10 +51,31 @@ func (s *seat) setUp(ctx context.Context) error {
 			}
 			return err
 		}
+		if first && out.State == harness.Uninitialized {
+			if err := s.requireNoEdits(ctx); err != nil {
+				return err
+			}
+		}
 		if err := s.turn(ctx); err != nil {
 			return err
 		}
 	}
+}
+
+// requireNoEdits keeps the initializer's checkpoint from committing the owner's work in progress.
+func (s *seat) requireNoEdits(ctx context.Context) error {
+	repo, err := s.project.Repo(ctx)
+	if errors.Is(err, git.ErrNoRepo) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	status, err := repo.Status(ctx)
+	if i := slices.IndexFunc(status.Changes, func(c git.Change) bool { return !c.New }); i >= 0 {
+		return harness.Refuse(harness.NotInitialized, "setting the project up would commit your changes to "+status.Changes[i].Path,
+			"Commit or stash them, or adopt the project with `longhaul init`. Then run again.")
+	}
+	return err
 }
 
 func (r *run) fillSeats(ctx context.Context, crew *harness.Crew) error {

@@ -233,3 +233,24 @@ func TestTheOwnerMayAmendWhileAgentsWork(t *testing.T) {
 	rig.Equal(t, "built", strings.Join(slices.Sorted(slices.Values(deeds(plan, "built"))), " "), "1 1 2 3 4")
 	sound(t, p, 4)
 }
+
+func TestSettingUpNeverCommitsTheOwnersEdits(t *testing.T) {
+	t.Parallel()
+	p, plan := &rig.Project{T: t, Dir: gittest.New(t)}, scripted.Plan{Dir: t.TempDir()}
+	gittest.Commit(t, p.Dir, "Start", "feature_list.json", rig.Features(2), "edited.txt", "old")
+	p.Write("edited.txt", "mine")
+	rig.Contains(t, start(t, p, plan, "--parallel=2").ends(1), "your changes to edited.txt")
+	rig.Equal(t, "agents started", did(plan, "role"), "")
+}
+
+func TestProgressCountsOtherAgentsWork(t *testing.T) {
+	t.Parallel()
+	plan := scripted.Plan{Dir: t.TempDir(), Quirks: quirks{1: scripted.Hang}}
+	r := start(t, rig.Sealed(t, 2), plan, "--parallel=2")
+	r.says("proved 2")
+	r.interrupt()
+	r.says("Ctrl-C again")
+	r.interrupt()
+	_, last, _ := strings.Cut(r.ends(130), "was stopped")
+	rig.Contains(t, last, "1 of 2 pass")
+}

@@ -89,7 +89,8 @@ func (s *Screen) Live(lines ...string) {
 }
 
 func (s *Screen) draw(printed string, live []string) {
-	out := strings.Repeat("\x1b[A\x1b[2K", len(s.live)) + printed
+	// The cursor's own row may hold an echoed ^C.
+	out := strings.Repeat("\r\x1b[2K\x1b[A\x1b[2K", len(s.live)) + printed
 	for _, line := range live {
 		// Wrapping is switched off, or a long line would leave rows that are never erased.
 		out += "\x1b[?7l" + strings.ReplaceAll(text.Plain(line), "\n", " ") + "\x1b[?7h\n"
