@@ -113,7 +113,7 @@ func (p *project) edit(n int) {
 }
 
 func (r *profile) runCommands(p *project) {
-	for _, line := range []string{"status", "status --rules", "report", "audit", "audit --history", "amend", "doctor", "install cursor --dry-run", "note Carry on"} {
+	for _, line := range []string{"status", "status --rules", "report", "audit", "audit --history", "amend", "doctor", "install cursor --dry-run", "note Hello"} {
 		r.commands.add(line, timed(func() { p.MustRun(strings.Fields(line)...) }))
 	}
 	r.commands.add("verify, one check", timed(func() { p.MustRun("verify", "--shard", fmt.Sprintf("1/%d", max(p.proven, 1))) }))
@@ -136,16 +136,17 @@ func (r *profile) runCommands(p *project) {
 
 // checkpointCost times checkpoints in turn with plain commits of the same kind of change.
 func checkpointCost(p *project) (checkpoint, plain time.Duration) {
-	s, n := p.stdio(), p.proven+1
+	s := p.stdio()
 	defer s.close()
 	var times samples
-	for range 3 * *runs {
+	for n := p.proven + 1; n < min(p.proven+1+3**runs, p.features); n++ {
 		p.shortenReplay()
 		s.call("start_session", nil)
 		p.shortenReplay()
 		p.edit(n)
 		s.call("set_feature_pass", rig.Pass(n, rig.Check(n)))
-		times.add("checkpoint", timed(func() { s.call("commit_checkpoint", rig.Args{"message": "Build a part", "end_session": true}) }))
+		times.add("checkpoint", timed(func() { s.call("commit_checkpoint", rig.Args{"message": "Build a part"}) }))
+		p.timings[n] = p.slowRun(n, time.Now())
 		p.edit(n)
 		times.add("plain", timed(func() { p.Git("add", "-A"); p.Git("commit", "-qm", "Build a part") }))
 	}

@@ -33,7 +33,7 @@ type project struct {
 	shape
 	// adoption is how long `longhaul init` took.
 	adoption time.Duration
-	timings  string
+	timings  map[int]timing
 	rounds   int
 }
 
@@ -41,7 +41,7 @@ type project struct {
 // so it writes their records itself, and has `longhaul audit` vouch for them.
 func build(t testing.TB, s shape) *project {
 	t.Logf("building a project of %+v", s)
-	p := &project{Project: rig.New(t), shape: s}
+	p := &project{Project: rig.New(t), shape: s, timings: map[int]timing{}}
 	p.Git("init", "-q")
 	p.importCommits(func(h *importer) {
 		h.commit("Add the code")
@@ -67,7 +67,6 @@ func (p *project) pastWork(h *importer) {
 	list := rig.Features(p.features)
 	parsed, err := spec.Parse([]byte(list))
 	must(p.T, err)
-	timings := map[string]timing{}
 	notes, proven, noted := []byte(p.Read(progress.DefaultName)), 0, 0
 	for i := 1; i <= p.commits; i++ {
 		h.commit(fmt.Sprintf("Work, part %d\n\nLonghaul-Code: %s", i, text.Digest(strconv.Itoa(i))))
@@ -77,7 +76,7 @@ func (p *project) pastWork(h *importer) {
 		due := p.proven * i / p.commits
 		list = strings.Replace(list, `"passes": false`, `"passes": true`, due-proven)
 		for ; proven < due; proven++ {
-			timings[strconv.Itoa(proven+1)] = p.prove(h, proven+1, parsed.Features[proven].Meaning)
+			p.prove(h, proven+1, parsed.Features[proven].Meaning)
 		}
 		for ; noted < p.notes*i/p.commits; noted++ {
 			notes = fmt.Appendf(notes, "\n## Checkpoint %d (longhaul, %s)\n- Agent: scripted\n- Work: Build part %[1]d\n- Next: %[3]s\n",
@@ -86,7 +85,6 @@ func (p *project) pastWork(h *importer) {
 		h.file("feature_list.json", []byte(list))
 		h.file(progress.DefaultName, notes)
 	}
-	p.timings = string(harness.JSON(timings))
 }
 
 const handoff = "Each part is one script in parts/, which prints what it has done. Run it from that folder."
@@ -102,13 +100,12 @@ type timing struct {
 }
 
 // prove writes what the agent session that built feature n would have left.
-func (p *project) prove(h *importer, n int, meaning string) timing {
+func (p *project) prove(h *importer, n int, meaning string) {
 	id, source, at := strconv.Itoa(n), rig.Check(n), h.now.Add(time.Duration(n)*time.Millisecond)
-	parsed, err := check.Parse(source, nil)
-	must(p.T, err)
-	code, session := text.Digest(id), fmt.Sprintf("%s-%06d", at.Format("20060102-150405"), n)
+	ran := p.slowRun(n, at)
+	code, session := ran.Code, fmt.Sprintf("%s-%06d", at.Format("20060102-150405"), n)
 	record := &harness.Record{ID: id, Revision: 1, Meaning: meaning, Standing: harness.Passing, Grade: harness.Green, Proof: &harness.Proof{
-		Check: text.Digest(source), Essence: parsed.Essence, Code: code, Time: at, Session: session, Agent: "scripted", New: true,
+		Check: text.Digest(source), Essence: ran.Essence, Code: code, Time: at, Session: session, Agent: "scripted", New: true,
 	}}
 	log := &harness.SessionLog{ID: session, Agent: "scripted", Started: at, Ended: at, Checkpoints: []harness.Checkpoint{{
 		Number: n + 1, Time: at, Message: "Build part " + id, Next: handoff, Passing: n, Total: p.features, Passed: []string{id}, Code: code,
@@ -117,12 +114,21 @@ func (p *project) prove(h *importer, n int, meaning string) timing {
 	h.signed(harness.OwnDir+"/sessions/"+session+".json", log, &log.Signature)
 	h.file(harness.OwnDir+"/checks/"+id+".check", []byte(source))
 	h.file("parts/"+id+".sh", fmt.Appendf(nil, "echo part %d works\n", n))
-	return timing{parsed.Essence, at, time.Hour.Milliseconds(), at, code, session}
+	p.timings[n] = ran
+}
+
+func (p *project) slowRun(n int, at time.Time) timing {
+	parsed, err := check.Parse(rig.Check(n), nil)
+	must(p.T, err)
+	code := text.Digest(strconv.Itoa(n))
+	return timing{parsed.Essence, at, time.Hour.Milliseconds(), at, code, at.Format("20060102-150405-000000")}
 }
 
 // shortenReplay has the old checks seem too slow for the replay's budget. A replay then
 // runs just one of them, and what is timed is longhaul's own work.
-func (p *project) shortenReplay() { p.Write(".git/longhaul/timings.json", p.timings) }
+func (p *project) shortenReplay() {
+	p.Write(".git/longhaul/timings.json", string(harness.JSON(p.timings)))
+}
 
 // importer writes a stream for `git fast-import`.
 type importer struct {

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/longhaul/internal/check"
 	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/git"
 	"example.com/longhaul/internal/spec"
@@ -27,6 +28,7 @@ type cache struct {
 	checks    parsed[savedCheck]
 	sessions  folder[*SessionLog]
 	proposals folder[*Proposal]
+	parses    map[key]parsedCheck
 
 	view    *view
 	sources sources // Of view.
@@ -210,4 +212,31 @@ func signedFiles[T any, P interface {
 		c.from = files
 	}
 	return all, nil
+}
+
+// parsedCheck is a saved check, with the sources of the flows that went into it.
+type parsedCheck struct {
+	*check.Check
+	flows []string
+}
+
+// parseSaved parses a saved check, unless neither it nor its flows have changed since the last time.
+func (v *view) parseSaved(k key) (*check.Check, error) {
+	v.p.mu.Lock()
+	defer v.p.mu.Unlock()
+	flowsOf := func(c *check.Check) []string {
+		return mapped(c.Flows, func(name string) string { return v.checks[flowKey(name)] })
+	}
+	if last, ok := v.p.cache.parses[k]; ok && last.Source == v.checks[k] && slices.Equal(last.flows, flowsOf(last.Check)) {
+		return last.Check, nil
+	}
+	c, err := check.Parse(v.checks[k], v.flows)
+	if err != nil {
+		return nil, err
+	}
+	if v.p.cache.parses == nil {
+		v.p.cache.parses = map[key]parsedCheck{}
+	}
+	v.p.cache.parses[k] = parsedCheck{c, flowsOf(c)}
+	return c, nil
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"example.com/longhaul/internal/check"
 	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/progress"
 	"example.com/longhaul/internal/text"
@@ -225,7 +224,7 @@ func (v *view) stories(timings ledger, all checkpoints, commits map[time.Time]st
 		}
 		if i := slices.IndexFunc(taken[f.id], func(t time.Time) bool { return !t.Before(s.Proved) }); i >= 0 {
 			s.Commit = commits[taken[f.id][i]]
-			if c, err := check.Parse(s.Check, v.flows); err == nil && f.proved() {
+			if c, err := v.parseSaved(f.key); err == nil && f.proved() {
 				if greens = append(greens, complete); !c.Live {
 					greens = append(greens, full, slices.MaxFunc(taken[f.id], time.Time.Compare))
 				}

@@ -60,7 +60,7 @@ func (v *view) savedChecks() []saved {
 		}
 	}
 	for i := range all {
-		all[i].check, all[i].err = check.Parse(v.checks[all[i].key], v.flows)
+		all[i].check, all[i].err = v.parseSaved(all[i].key)
 	}
 	return all
 }

@@ -14,7 +14,10 @@ import (
 // does, runs fn, and returns the exit code. A failure is printed, and ends fn.
 //
 //	func main() { os.Exit(rig.Script(run)) }
-func Script(fn func(testing.TB)) int { return Main(&script{fn: fn}) }
+func Script(fn func(testing.TB)) int {
+	_ = os.Setenv("CGO_ENABLED", "0") // As releases are built. The name and the value are sound.
+	return Main(&script{fn: fn})
+}
 
 // script has the methods of testing.TB that this package calls.
 type script struct {
