@@ -103,10 +103,10 @@ func readGoal(words []string, goal, file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if goal, err = text.Decode(data); err == nil && strings.TrimSpace(goal) == "" {
+	if goal, err = text.Unix(data); err == nil && strings.TrimSpace(goal) == "" {
 		err = errors.New(file + " is empty")
 	}
-	return strings.TrimSpace(strings.ReplaceAll(goal, "\r\n", "\n")), err
+	return strings.TrimSpace(goal), err
 }
 
 // twoInterrupts closes finish at the first Ctrl-C. The context ends at the second, or when

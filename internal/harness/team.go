@@ -65,10 +65,10 @@ func (v *view) findTeam(ctx context.Context) (*team, error) {
 	if err != nil || m.Base == "" {
 		return nil, err
 	}
-	return v.teamOf(m), nil
+	return v.teamOf(ctx, m)
 }
 
-func (v *view) teamOf(m member) *team {
+func (v *view) teamOf(ctx context.Context, m member) (*team, error) {
 	remote := v.seal.Rules.Remote
 	t := &team{
 		repo: v.repo, member: m, unattended: v.p.options.OneCall && v.p.options.Run == "",
@@ -77,8 +77,14 @@ func (v *view) teamOf(m member) *team {
 	}
 	if remote != "" {
 		t.shared.Ref, t.claims.Ref = "refs/longhaul/remote/"+m.Base, "refs/longhaul/remote-claims"
+		return t, nil
 	}
-	return t
+	// Git cannot keep longhaul/claims beside a branch named longhaul.
+	namesake, err := v.repo.Resolve(ctx, "refs/heads/longhaul")
+	if namesake != "" {
+		t.claims.Ref = "refs/" + claimsBranch
+	}
+	return t, err
 }
 
 // baseBranch is the main work tree's branch, if that has this project, and else our own.

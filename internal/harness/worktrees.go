@@ -39,7 +39,7 @@ func (c *Crew) place(n int) (top, branch string) {
 		name += "-" + string(featureKey(strings.ReplaceAll(strings.TrimSuffix(prefix, "/"), "/", "-")))
 	}
 	name = strings.ReplaceAll(name, "/", "-") + "-" + strconv.Itoa(n)
-	return filepath.Join(c.Folder, name), "longhaul/agents/" + name
+	return filepath.Join(c.Folder, name), "longhaul-agents/" + name
 }
 
 // Crew makes n work trees from the committed project, or takes up those of an earlier run.
@@ -51,7 +51,10 @@ func (p *Project) Crew(ctx context.Context, n int) (*Crew, error) {
 	if err := v.requireShareable(ctx); err != nil {
 		return nil, err
 	}
-	c := &Crew{Folder: v.repo.Top + ".agents", team: v.teamOf(member{Branch: v.past.branch, Base: v.past.branch})}
+	c := &Crew{Folder: v.repo.Top + ".agents"}
+	if c.team, err = v.teamOf(ctx, member{Branch: v.past.branch, Base: v.past.branch}); err != nil {
+		return nil, err
+	}
 	for i := 1; i <= n; i++ {
 		top, branch := c.place(i)
 		if !exists(top) {

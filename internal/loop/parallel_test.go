@@ -183,6 +183,7 @@ func TestParallelOnUnusualCheckouts(t *testing.T) {
 	p, plan := rig.Sealed(t, 4), scripted.Plan{Dir: t.TempDir()}
 	p.Git("config", "core.autocrlf", "true")
 	p.Git("switch", "-qc", "topic/one")
+	p.Git("branch", "longhaul")
 	gittest.Commit(t, p.Dir, "Ignore too much", ".gitignore", ".longhaul/\nclaude-progress.txt\n")
 	start(t, p, plan, "--parallel=2").ends(0)
 	finished(t, p.Clone(), plan, 4)
