@@ -347,3 +347,18 @@ func TestDeletedNotesAreReported(t *testing.T) {
 	commitAll(p)
 	rig.Contains(t, a.Must("read_progress", nil).JSON, "of notes were deleted", "git show "+p.Git("rev-parse", "HEAD~1")[:10])
 }
+
+func TestReplayFollowsAChangedFlow(t *testing.T) {
+	t.Parallel()
+	p := rig.Sealed(t, 2)
+	a := p.Connect()
+	a.Must("start_session", nil)
+	p.Write("old.sh", "true\n")
+	a.Must("try_check", args{"check": "run sh old.sh", "save_as": "ready"})
+	a.Must("set_feature_pass", rig.Pass(1, "step 1\nuse ready"))
+	a.Must("smoke_test", nil)
+	p.Remove("old.sh")
+	p.Write("new.sh", "true\n")
+	a.Must("try_check", args{"check": "run sh new.sh", "save_as": "ready"})
+	rig.Equal(t, "health", a.Must("smoke_test", nil).OK, true)
+}

@@ -134,7 +134,8 @@ func (r *profile) runCommands(p *project) {
 	}
 }
 
-// checkpointCost times checkpoints in turn with plain commits of the same kind of change.
+// checkpointCost times checkpoints, less the check that each replays, in turn with plain
+// commits of one changed file.
 func checkpointCost(p *project) (checkpoint, plain time.Duration) {
 	s := p.stdio()
 	defer s.close()
@@ -145,7 +146,8 @@ func checkpointCost(p *project) (checkpoint, plain time.Duration) {
 		p.shortenReplay()
 		p.edit(n)
 		s.call("set_feature_pass", rig.Pass(n, rig.Check(n)))
-		times.add("checkpoint", timed(func() { s.call("commit_checkpoint", rig.Args{"message": "Build a part"}) }))
+		took := timed(func() { s.call("commit_checkpoint", rig.Args{"message": "Build a part"}) })
+		times.add("checkpoint", took-p.replayed())
 		p.timings[n] = p.slowRun(n, time.Now())
 		p.edit(n)
 		times.add("plain", timed(func() { p.Git("add", "-A"); p.Git("commit", "-qm", "Build a part") }))

@@ -126,8 +126,20 @@ func (p *project) slowRun(n int, at time.Time) timing {
 
 // shortenReplay has the old checks seem too slow for the replay's budget. A replay then
 // runs just one of them, and what is timed is longhaul's own work.
-func (p *project) shortenReplay() {
-	p.Write(".git/longhaul/timings.json", string(harness.JSON(p.timings)))
+func (p *project) shortenReplay() { p.Write(timingsPath, string(harness.JSON(p.timings))) }
+
+const timingsPath = ".git/longhaul/timings.json"
+
+// replayed is how long the old checks took that have run since shortenReplay.
+func (p *project) replayed() (took time.Duration) {
+	var now map[int]timing
+	decode(p.T, p.Read(timingsPath), &now)
+	for n, before := range p.timings {
+		if now[n].Millis != before.Millis {
+			took += time.Duration(now[n].Millis) * time.Millisecond
+		}
+	}
+	return took
 }
 
 // importer writes a stream for `git fast-import`.

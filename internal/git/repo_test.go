@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -109,16 +110,18 @@ func TestLogAndShowStayInTheProject(t *testing.T) {
 	same(t, "since", subjects(0, []string{last, "^" + first}), []string{"commit é goes on"})
 	same(t, "literal path", subjects(0, nil, "[a]"), []string{"first"})
 
-	files := must(p.Show(ctx, Version{first, "a"}, Version{last, "no such 5"}, Version{last, "empty"}, Version{last, "dir"}, Version{last, "new\nline"},
-		Version{last, "no\nfile"}, Version{"", "a"}, Version{last, "../outside"}, Version{last, "a"}))
-	var got []string
-	for _, data := range files {
-		if data == nil {
-			data = []byte("absent")
+	versions := []Version{{first, "a"}, {last, "no such 5"}, {last, "empty"}, {last, "dir"}, {last, "new\nline"},
+		{last, "no\nfile"}, {"", "a"}, {last, "../outside"}, {last, "a"}}
+	for _, times := range []int{1, mostPathspecs} { // Many files are found another way.
+		var got []string
+		for _, data := range must(p.Show(ctx, slices.Repeat(versions, times)...)) {
+			if data == nil {
+				data = []byte("absent")
+			}
+			got = append(got, string(data))
 		}
-		got = append(got, string(data))
+		same(t, "files", got, slices.Repeat([]string{"1", "absent", "", "absent", "n", "absent", "absent", "absent", "2"}, times))
 	}
-	same(t, "files", got, []string{"1", "absent", "", "absent", "n", "absent", "absent", "absent", "2"})
 }
 
 func TestStatus(t *testing.T) {

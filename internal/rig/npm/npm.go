@@ -1,5 +1,5 @@
 // Package npm gives tests other people's programs from the npm registry. It is imported
-// only by tests with the build tag interop.
+// only by benchmarks, and tests with the build tag interop.
 package npm
 
 import (
