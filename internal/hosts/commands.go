@@ -30,9 +30,9 @@ func (s *shell) command(words []string, stdin string) {
 		} else if len(operands(args)) > 0 {
 			return
 		}
-		s.subshell().forbidden(stdin)
+		s.subshell().follow(stdin)
 	case "eval":
-		s.subshell().forbidden(strings.Join(args, " "))
+		s.subshell().follow(strings.Join(args, " "))
 	case "cd", "pushd", "popd":
 		s.chdir(append(operands(args), unknown)[0])
 	case "longhaul":

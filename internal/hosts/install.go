@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -76,10 +77,28 @@ func (h Host) addServer(s *Settings, project string) (err error) {
 	if have.Command != want.Command && have.isLost() {
 		err = set("set", append(path, "command"), want.Command)
 	}
-	if err == nil && h.listsRoots && have.isLonghaul() && have.rootAt(project) < 0 {
-		err = set("set", append(path, "args"), append(have.Args, "--root", project))
+	if args := have.serving(project); err == nil && h.listsRoots && have.isLonghaul() && !slices.Equal(args, have.Args) {
+		err = set("set", append(path, "args"), args)
 	}
 	return err
+}
+
+// serving returns the entry's arguments with project as a root, and without the roots that
+// are gone, since the server would not start with those.
+func (e entry) serving(project string) []string {
+	var args []string
+	for i, arg := range e.Args {
+		args = append(args, arg)
+		if i > 0 && e.Args[i-1] == "--root" && filepath.IsAbs(arg) {
+			if _, err := os.Stat(arg); errors.Is(err, fs.ErrNotExist) {
+				args = args[:len(args)-2]
+			}
+		}
+	}
+	if e.rootAt(project) < 0 {
+		args = append(args, "--root", project)
+	}
+	return args
 }
 
 func (h Host) removeServer(s *Settings, project string) error {

@@ -199,6 +199,12 @@ func TestDesktopServesEachInstalledProject(t *testing.T) {
 	rig.Contains(t, second.MustRun("install", "claude-desktop"), `["serve","--root","`+first.Dir+`","--root","`+second.Dir+`"]`)
 	rig.Contains(t, first.MustRun("install", "claude-desktop", "--undo"), `["serve","--root","`+second.Dir+`"]`)
 	rig.Contains(t, first.MustRun("install", "claude-desktop", "--undo"), "Nothing to undo")
+
+	first.MustRun("install", "claude-desktop")
+	second.Remove("")
+	out, _ := first.Run("doctor")
+	rig.Contains(t, out, "✗ claude-desktop", "longhaul install claude-desktop")
+	rig.Contains(t, first.MustRun("install", "claude-desktop"), `["serve","--root","`+first.Dir+`"]`)
 }
 
 func TestDoctorGivesTheFixForEachFault(t *testing.T) {

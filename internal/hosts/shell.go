@@ -52,6 +52,11 @@ func from(dir, path string) string {
 
 // forbidden returns why the script may not run, or nil.
 func (s *shell) forbidden(script string) *harness.Refusal {
+	s.follow(script)
+	return s.verdict.refusal
+}
+
+func (s *shell) follow(script string) {
 	const deepest, longest = 8, 1 << 20
 	if s.depth <= deepest && len(script) <= longest {
 		// A shell also runs the statements that come before a syntax error.
@@ -62,7 +67,6 @@ func (s *shell) forbidden(script string) *harness.Refusal {
 			s.walk(stmt)
 		}
 	}
-	return s.verdict.refusal
 }
 
 func (s *shell) subshell() *shell {
