@@ -92,7 +92,7 @@ func TestParseErrorsNameTheLineAndTheWayForward(t *testing.T) {
 		"expect button shiny": "visible|hidden", "expect row count many": "not a number", "press Hello": "not a key", "viewport 0 0": "from 50",
 		"see {{name}}": "`save`", "see {{1}}": "argument", "save unique id": "another name", "shot ../x": "plain name",
 		"status 200": "`http` line", "output x": "`run` line", "http FETCH /": "GET", "stub GET /api 200": "not succeed",
-		"run": "run COMMAND", "run echo 'x": "shell cannot read", "run # nothing": "run COMMAND",
+		"run echo\u00a0hi": "no-break", "run": "run COMMAND", "run echo 'x": "shell cannot read", "run # nothing": "run COMMAND",
 		"step one": "step N", "step 3-1": "step N", "step 1-99999999": "step N", "skip why": "under the `step N`", "timeout 5": "unit", "allow all": "allow errors",
 		"use nothing": "no flow", "use loop": "uses itself", "use broken": "in flow broken, line 2", "use login": "0 arguments",
 		"use double " + strings.Repeat("x", 1000): "over 1 MB", "s\x00e\x00e": "UTF-8",

@@ -72,6 +72,11 @@ func parseShell(line string) (sh shellLine, values []string, err error) {
 		case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.TestClause, *syntax.ParamExp:
 			sh.evaluates = sh.evaluates || valueMark().MatchString(marked[node.Pos().Offset():min(int(node.End().Offset()), len(marked))])
 		case *syntax.Word:
+			for _, part := range node.Parts {
+				if bare, ok := part.(*syntax.Lit); ok && strings.Contains(bare.Value, "\u00a0") {
+					err = errors.New("the command has a no-break space, which a shell does not take for a space; type a plain one, or quote it")
+				}
+			}
 			if word := plainWord(node.Parts); word != "" {
 				sh.evaluates = sh.evaluates || evaluator().MatchString(word)
 				sh.words = append(sh.words, word)
@@ -84,6 +89,9 @@ func parseShell(line string) (sh shellLine, values []string, err error) {
 		}
 		return true
 	})
+	if err != nil {
+		return sh, nil, err
+	}
 	sh.words = slices.DeleteFunc(sh.words, valueMark().MatchString)
 
 	var script strings.Builder
