@@ -34,9 +34,10 @@ lint:
 	for system in linux darwin windows; do GOOS=$$system go build -o /dev/null ./cmd/longhaul && GOOS=$$system go vet ./... || exit 1; done
 	go tool -modfile=.ci/lint.mod golangci-lint run --build-tags interop ./...
 
-# Regenerate docs/tools.md.
+# Regenerate docs/tools.md and docs/checks.md.
 docs:
 	go test ./server -run TestToolReference -update
+	go generate ./internal/check
 
 # Take the figures of docs/performance.md. Needs Node, and a quiet machine.
 bench:
