@@ -3,6 +3,7 @@
 package server_test
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
@@ -64,7 +65,11 @@ func TestConformance(t *testing.T) {
 	// The suite cannot send a token, so a proxy adds one. It passes Host and Origin on as they are.
 	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(strings.TrimSuffix(endpoint, "/mcp"))))
 	proxy.Transport = bearer(token)
-	front := httptest.NewServer(proxy)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Otherwise a quick answer closes the request's body under the proxy, which then cuts the answer short.
+		rig.Equal(t, "full duplex", http.NewResponseController(w).EnableFullDuplex(), nil)
+		proxy.ServeHTTP(w, r)
+	}))
 	defer front.Close()
 	for _, scenario := range []string{
 		"server-initialize", "ping", "tools-list", "resources-list", "prompts-list", "server-sse-multiple-streams", "dns-rebinding-protection",
