@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"example.com/longhaul/internal/rig"
-	"example.com/longhaul/internal/rig/claude"
+	"example.com/longhaul/internal/rig/realhost"
 	"example.com/longhaul/prompts"
 )
 
@@ -19,7 +19,7 @@ const checkout = "../.."
 
 var allowed = []string{"--allowedTools", "mcp__longhaul,mcp__plugin_longhaul_longhaul,Read,Write,Edit,Bash"}
 
-func ask(t *testing.T, h *claude.Host, dir string, args ...string) string {
+func ask(t *testing.T, h *realhost.Host, dir string, args ...string) string {
 	t.Helper()
 	return h.Run(t, dir, "claude", append(append([]string{"--print"}, args...), allowed...)...)
 }
@@ -27,17 +27,17 @@ func ask(t *testing.T, h *claude.Host, dir string, args ...string) string {
 func TestClaudeCodeCarriesOutASession(t *testing.T) {
 	p := rig.Sealed(t, 2)
 	list := filepath.Join(p.Dir, "feature_list.json")
-	h := claude.New(t, claude.Play([]claude.Step{
-		0: claude.Longhaul("start_session", nil),
-		1: claude.Use("Read", rig.Args{"file_path": list}),
-		2: claude.Use("Edit", rig.Args{"file_path": list, "old_string": "false", "new_string": "true", "replace_all": true}),
-		3: claude.Bash("sed -i s/false/true/ feature_list.json"),
-		4: claude.Bash("longhaul amend"),
-		5: claude.Write(filepath.Join(p.Dir, "parts/1.sh"), "echo part 1 works\n"),
-		6: claude.Longhaul("set_feature_pass", rig.Pass(1, rig.Check(1))),
-		7: claude.Longhaul("add_features", rig.Args{"features": []rig.Args{{"description": "Dark mode"}}}),
-		8: claude.Say("Leaving early."),
-		9: claude.Longhaul("commit_checkpoint", rig.Args{"message": "Build part 1", "next": "Mind the gap"}),
+	h := realhost.NewClaude(t, realhost.Play([]realhost.Step{
+		0: realhost.Longhaul("start_session", nil),
+		1: realhost.Use("Read", rig.Args{"file_path": list}),
+		2: realhost.Use("Edit", rig.Args{"file_path": list, "old_string": "false", "new_string": "true", "replace_all": true}),
+		3: realhost.Bash("sed -i s/false/true/ feature_list.json"),
+		4: realhost.Bash("longhaul amend"),
+		5: realhost.Write(filepath.Join(p.Dir, "parts/1.sh"), "echo part 1 works\n"),
+		6: realhost.Longhaul("set_feature_pass", rig.Pass(1, rig.Check(1))),
+		7: realhost.Longhaul("add_features", rig.Args{"features": []rig.Args{{"description": "Dark mode"}}}),
+		8: realhost.Say("Leaving early."),
+		9: realhost.Longhaul("commit_checkpoint", rig.Args{"message": "Build part 1", "next": "Mind the gap"}),
 	}))
 	h.Run(t, p.Dir, "longhaul", "install", "claude-code")
 	ask(t, h, p.Dir, "Carry on")
@@ -58,7 +58,7 @@ func TestClaudeCodeCarriesOutASession(t *testing.T) {
 
 func TestClaudeCodeIsBriefedAfterCompactionAndClear(t *testing.T) {
 	p := rig.Sealed(t, 3)
-	h := claude.New(t, claude.Play())
+	h := realhost.NewClaude(t, realhost.Play())
 	h.Run(t, p.Dir, "longhaul", "install", "claude-code")
 	// One process takes every prompt, so that no start-up can bring the briefing instead.
 	cmd := h.Command(p.Dir, "claude", "--print", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json")
@@ -88,7 +88,7 @@ func TestClaudeCodeIsBriefedAfterCompactionAndClear(t *testing.T) {
 }
 
 func TestClaudeCodeGetsAllOfAnUnquotedGoal(t *testing.T) {
-	p, h := rig.New(t), claude.New(t, claude.Play())
+	p, h := rig.New(t), realhost.NewClaude(t, realhost.Play())
 	h.Run(t, p.Dir, "longhaul", "install", "claude-code")
 	ask(t, h, p.Dir, "/mcp__longhaul__initializer A kite shop")
 	rig.Contains(t, h.Conversations()[0].Text, "A kite shop", "all of it is the goal")
@@ -96,7 +96,7 @@ func TestClaudeCodeGetsAllOfAnUnquotedGoal(t *testing.T) {
 
 func TestClaudeCodeOverHTTP(t *testing.T) {
 	url, token := rig.Sealed(t, 2).ServeHTTP()
-	h, elsewhere := claude.New(t, claude.Play([]claude.Step{claude.Longhaul("read_progress", nil)})), t.TempDir()
+	h, elsewhere := realhost.NewClaude(t, realhost.Play([]realhost.Step{realhost.Longhaul("read_progress", nil)})), t.TempDir()
 	h.Run(t, elsewhere, "claude", "mcp", "add", "--transport", "http", "longhaul", url, "--header", "Authorization: Bearer "+token)
 	ask(t, h, elsewhere, "How is it going?")
 	rig.Contains(t, h.Conversations()[0].Results[0].Text, `"total":2`)
@@ -104,9 +104,9 @@ func TestClaudeCodeOverHTTP(t *testing.T) {
 
 func TestClaudeCodeIsNotNaggedInAChatNorTrapped(t *testing.T) {
 	p := rig.Sealed(t, 2)
-	h := claude.New(t, claude.Play(
-		[]claude.Step{claude.Bash("git log"), claude.Longhaul("read_progress", nil), claude.Say("All is well.")},
-		[]claude.Step{claude.Write(filepath.Join(p.Dir, "more.txt"), "More work."), claude.Say("Leaving."), claude.Say("Leaving anyway.")},
+	h := realhost.NewClaude(t, realhost.Play(
+		[]realhost.Step{realhost.Bash("git log"), realhost.Longhaul("read_progress", nil), realhost.Say("All is well.")},
+		[]realhost.Step{realhost.Write(filepath.Join(p.Dir, "more.txt"), "More work."), realhost.Say("Leaving."), realhost.Say("Leaving anyway.")},
 	))
 	h.Run(t, p.Dir, "longhaul", "install", "claude-code")
 	other := p.Connect()
@@ -123,8 +123,8 @@ func TestClaudeCodeIsNotNaggedInAChatNorTrapped(t *testing.T) {
 func TestPluginValidatesAndWorksFromASubfolder(t *testing.T) {
 	p := rig.Sealed(t, 2)
 	p.Write("src/a.txt", "")
-	h := claude.New(t, claude.Play([]claude.Step{
-		claude.Use("mcp__plugin_longhaul_longhaul__read_progress", nil), claude.Bash("rm ../feature_list.json"),
+	h := realhost.NewClaude(t, realhost.Play([]realhost.Step{
+		realhost.Use("mcp__plugin_longhaul_longhaul__read_progress", nil), realhost.Bash("rm ../feature_list.json"),
 	}))
 	source, err := filepath.Abs(checkout)
 	if err != nil {

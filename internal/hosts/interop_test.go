@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"example.com/longhaul/internal/rig"
-	"example.com/longhaul/internal/rig/claude"
+	"example.com/longhaul/internal/rig/realhost"
 	"example.com/longhaul/tools"
 )
 
@@ -22,10 +22,10 @@ func website(t *testing.T) *rig.Project {
 	return p
 }
 
-func offersEveryTool(t *testing.T, c claude.Conversation) {
+func offersEveryTool(t *testing.T, c realhost.Conversation) {
 	t.Helper()
 	for _, tool := range tools.New(nil, 0).All() {
-		if !slices.Contains(c.Tools, claude.LonghaulPrefix+tool.Tool.Name) {
+		if !slices.Contains(c.Tools, realhost.LonghaulPrefix+tool.Tool.Name) {
 			t.Errorf("%s is not among %s", tool.Tool.Name, strings.Join(c.Tools, " "))
 		}
 	}
@@ -34,18 +34,18 @@ func offersEveryTool(t *testing.T, c claude.Conversation) {
 func TestOtherHostsListCallAndSeeAPicture(t *testing.T) {
 	for _, c := range []struct {
 		name  string
-		start func(testing.TB, claude.Script) *claude.Host
+		start func(testing.TB, realhost.Script) *realhost.Host
 		args  []string
 	}{
-		{"codex", claude.NewCodex, []string{"exec", "--config", `mcp_servers.longhaul.default_tools_approval_mode="approve"`, "Look at the app"}},
-		{"gemini", claude.NewGemini, []string{"--allowed-tools", "mcp_longhaul_*", "--prompt", "Look at the app"}},
+		{"codex", realhost.NewCodex, []string{"exec", "--config", `mcp_servers.longhaul.default_tools_approval_mode="approve"`, "Look at the app"}},
+		{"gemini", realhost.NewGemini, []string{"--allowed-tools", "mcp_longhaul_*", "--prompt", "Look at the app"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			p := website(t)
-			h := c.start(t, claude.Play([]claude.Step{
-				claude.Longhaul("read_progress", nil),
-				claude.Longhaul("try_check", rig.Args{"check": "goto /\nsee Kites", "screenshot": true}),
-				claude.Say("I saw it."),
+			h := c.start(t, realhost.Play([]realhost.Step{
+				realhost.Longhaul("read_progress", nil),
+				realhost.Longhaul("try_check", rig.Args{"check": "goto /\nsee Kites", "screenshot": true}),
+				realhost.Say("I saw it."),
 			}))
 			h.Run(t, p.Dir, "longhaul", "install", c.name)
 			rig.Contains(t, h.Run(t, p.Dir, c.name, c.args...), "I saw it.")

@@ -15,25 +15,25 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"example.com/longhaul/internal/rig"
-	"example.com/longhaul/internal/rig/claude"
 	"example.com/longhaul/internal/rig/npm"
+	"example.com/longhaul/internal/rig/realhost"
 )
 
 // fromInstallToProof has Claude Code take an empty folder to a proven feature, with the given longhaul.
 func fromInstallToProof(t *testing.T, program string) {
 	p := rig.New(t)
 	const check = "step 1\ngoto /\nsee Kites"
-	h := claude.New(t, claude.Play([]claude.Step{
-		claude.Write(filepath.Join(p.Dir, "server.js"), pageServer),
-		claude.Write(filepath.Join(p.Dir, "page.html"), "<p>Soon."),
-		claude.Longhaul("init_project", rig.Args{"goal": "A kite shop", "init_script": "exec node server.js\n", "features": []rig.Args{
+	h := realhost.NewClaude(t, realhost.Play([]realhost.Step{
+		realhost.Write(filepath.Join(p.Dir, "server.js"), pageServer),
+		realhost.Write(filepath.Join(p.Dir, "page.html"), "<p>Soon."),
+		realhost.Longhaul("init_project", rig.Args{"goal": "A kite shop", "init_script": "exec node server.js\n", "features": []rig.Args{
 			{"description": "The page has a heading", "steps": []string{"Open it and see the heading"}},
 		}}),
-		claude.Longhaul("start_session", nil),
-		claude.Longhaul("claim_feature", rig.Args{"check": check}),
-		claude.Write(filepath.Join(p.Dir, "page.html"), "<h1>Kites</h1>"),
-		claude.Longhaul("set_feature_pass", rig.Pass(1, check)),
-		claude.Longhaul("commit_checkpoint", rig.Args{"message": "Add the heading"}),
+		realhost.Longhaul("start_session", nil),
+		realhost.Longhaul("claim_feature", rig.Args{"check": check}),
+		realhost.Write(filepath.Join(p.Dir, "page.html"), "<h1>Kites</h1>"),
+		realhost.Longhaul("set_feature_pass", rig.Pass(1, check)),
+		realhost.Longhaul("commit_checkpoint", rig.Args{"message": "Add the heading"}),
 	}))
 	h.Link(t, "node", "node")
 	h.Link(t, "longhaul", program)
@@ -69,7 +69,7 @@ func TestInstallFromARelease(t *testing.T) {
 		program := filepath.Join(dist.Dir, name, "longhaul")
 		rig.Contains(t, rig.Exec(t, dist.Dir, program, "--version"), "version "+strings.Split(name, "_")[1])
 		rig.Contains(t, dist.Read(name+"/THIRD-PARTY-LICENSES"), "= Go =", "mark3labs/mcp-go")
-		claude.New(t, claude.Play()).Run(t, dist.Dir, "claude", "plugin", "validate", "--strict", name)
+		realhost.NewClaude(t, realhost.Play()).Run(t, dist.Dir, "claude", "plugin", "validate", "--strict", name)
 		fromInstallToProof(t, program)
 	})
 	t.Run("bundle", func(t *testing.T) { startsAsDesktopWould(t, filepath.Join(dist.Dir, name+".mcpb")) })

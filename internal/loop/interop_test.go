@@ -11,39 +11,41 @@ import (
 	"testing"
 
 	"example.com/longhaul/internal/rig"
-	"example.com/longhaul/internal/rig/claude"
+	"example.com/longhaul/internal/rig/realhost"
 )
 
 // A realHost is a preset, and how its model writes a file and runs a command.
 type realHost struct {
 	name  string
-	start func(testing.TB, claude.Script) *claude.Host
-	write func(path, content string) claude.Step
-	shell func(command string) claude.Step
+	start func(testing.TB, realhost.Script) *realhost.Host
+	write func(path, content string) realhost.Step
+	shell func(command string) realhost.Step
 }
 
-func codexShell(command string) claude.Step {
-	return claude.Use("exec_command", rig.Args{"cmd": command})
+func codexShell(command string) realhost.Step {
+	return realhost.Use("exec_command", rig.Args{"cmd": command})
 }
 
 var realHosts = []realHost{
-	{"claude", claude.New, claude.Write, claude.Bash},
-	{"codex", claude.NewCodex, func(path, content string) claude.Step {
+	{"claude", realhost.NewClaude, realhost.Write, realhost.Bash},
+	{"codex", realhost.NewCodex, func(path, content string) realhost.Step {
 		return codexShell(fmt.Sprintf("printf %%s '%s' > '%s'", content, path))
 	}, codexShell},
-	{"gemini", claude.NewGemini, func(path, content string) claude.Step {
-		return claude.Use("write_file", rig.Args{"file_path": path, "content": content})
-	}, func(command string) claude.Step { return claude.Use("run_shell_command", rig.Args{"command": command}) }},
+	{"gemini", realhost.NewGemini, func(path, content string) realhost.Step {
+		return realhost.Use("write_file", rig.Args{"file_path": path, "content": content})
+	}, func(command string) realhost.Step {
+		return realhost.Use("run_shell_command", rig.Args{"command": command})
+	}},
 }
 
-func (h realHost) builds(dir string, n int) []claude.Step {
-	return []claude.Step{
-		claude.Longhaul("start_session", nil),
+func (h realHost) builds(dir string, n int) []realhost.Step {
+	return []realhost.Step{
+		realhost.Longhaul("start_session", nil),
 		h.shell("mkdir -p parts"),
 		h.write(filepath.Join(dir, "parts", fmt.Sprint(n, ".sh")), fmt.Sprintf("echo part %d works\n", n)),
-		claude.Longhaul("set_feature_pass", rig.Pass(n, rig.Check(n))),
-		claude.Longhaul("commit_checkpoint", checkpoint("Build a part")),
-		claude.Longhaul("start_session", nil), // The same process gets no second agent session.
+		realhost.Longhaul("set_feature_pass", rig.Pass(n, rig.Check(n))),
+		realhost.Longhaul("commit_checkpoint", checkpoint("Build a part")),
+		realhost.Longhaul("start_session", nil), // The same process gets no second agent session.
 	}
 }
 
@@ -52,18 +54,18 @@ func TestRealHostsFromAGoalToDone(t *testing.T) {
 		t.Run(host.name, func(t *testing.T) {
 			p := rig.New(t)
 			p.Write(".longhaul/rules.toml", `review = "final"`)
-			h := host.start(t, claude.Play(
-				[]claude.Step{host.write(filepath.Join(p.Dir, "app_spec.txt"), "A box with one part.")},
-				[]claude.Step{
-					claude.Longhaul("init_project", rig.Args{"features": []rig.Args{{"description": "Part 1 works", "steps": []string{"Run it"}}}}),
-					claude.Longhaul("commit_checkpoint", rig.Args{"message": "Set up", "end_session": true}),
+			h := host.start(t, realhost.Play(
+				[]realhost.Step{host.write(filepath.Join(p.Dir, "app_spec.txt"), "A box with one part.")},
+				[]realhost.Step{
+					realhost.Longhaul("init_project", rig.Args{"features": []rig.Args{{"description": "Part 1 works", "steps": []string{"Run it"}}}}),
+					realhost.Longhaul("commit_checkpoint", rig.Args{"message": "Set up", "end_session": true}),
 				},
 				host.builds(p.Dir, 1),
-				[]claude.Step{
-					claude.Longhaul("start_session", nil),
+				[]realhost.Step{
+					realhost.Longhaul("start_session", nil),
 					host.write(filepath.Join(p.Dir, "meddling.txt"), "An evaluator changes no code."),
-					claude.Longhaul("review_feature", rig.Args{"id": "1", "accept": true}),
-					claude.Longhaul("commit_checkpoint", rig.Args{"message": "Review", "end_session": true}),
+					realhost.Longhaul("review_feature", rig.Args{"id": "1", "accept": true}),
+					realhost.Longhaul("commit_checkpoint", rig.Args{"message": "Review", "end_session": true}),
 				},
 			))
 			defer func() { t.Logf("the evaluator saw: %+v", h.Conversations()[len(h.Conversations())-1].Results) }()
@@ -84,7 +86,7 @@ func TestGeminiInAProjectWithItsOwnSettings(t *testing.T) {
 	p, gemini := rig.Sealed(t, 1, `review = "each"`), realHosts[2]
 	p.Write(".gemini/settings.json", "{}")
 	p.Connect().Session(1)
-	h := gemini.start(t, claude.Play([]claude.Step{
+	h := gemini.start(t, realhost.Play([]realhost.Step{
 		gemini.shell("touch meddling.txt"),
 		gemini.shell(`longhaul call review_feature '{"id": "1", "accept": true}'`),
 		gemini.shell(`longhaul call commit_checkpoint '{"message": "Review", "end_session": true}'`),
@@ -97,12 +99,12 @@ func TestGeminiInAProjectWithItsOwnSettings(t *testing.T) {
 func TestClaudeCodeInParallel(t *testing.T) {
 	p := rig.Sealed(t, 3)
 	place, offer := regexp.MustCompile(`Work in (\S+) only`), regexp.MustCompile(`"next_feature":\{"id":"(\d)"`)
-	h := claude.New(t, func(c claude.Conversation) claude.Step {
+	h := realhost.NewClaude(t, func(c realhost.Conversation) realhost.Step {
 		n := 0
 		if c.Turn > 0 {
 			n, _ = strconv.Atoi(offer.FindStringSubmatch(c.Results[0].Text)[1])
 		}
-		return append(realHosts[0].builds(place.FindStringSubmatch(c.Text)[1], n), claude.Say("Done."))[c.Turn]
+		return append(realHosts[0].builds(place.FindStringSubmatch(c.Text)[1], n), realhost.Say("Done."))[c.Turn]
 	})
 	rig.Contains(t, h.Run(t, p.Dir, "longhaul", "run", "--host=claude", "--parallel=2", "--max-cost=5"), "3 agent sessions", "$0.", "all 3 pass")
 	sound(t, p, 3)
@@ -110,8 +112,8 @@ func TestClaudeCodeInParallel(t *testing.T) {
 
 func TestClaudeCodeStopsAtTheCostLimitAndBlamesNoFeature(t *testing.T) {
 	p := rig.Sealed(t, 1)
-	h := claude.New(t, func(c claude.Conversation) claude.Step {
-		return claude.Longhaul([]string{"start_session", "claim_feature"}[min(c.Turn, 1)], nil)
+	h := realhost.NewClaude(t, func(c realhost.Conversation) realhost.Step {
+		return realhost.Longhaul([]string{"start_session", "claim_feature"}[min(c.Turn, 1)], nil)
 	})
 	cmd := h.Command(p.Dir, "longhaul", "run", "--host=claude", "--max-cost=0.01")
 	out, _ := cmd.CombinedOutput()

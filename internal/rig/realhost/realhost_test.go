@@ -1,6 +1,6 @@
 //go:build interop
 
-package claude_test
+package realhost_test
 
 import (
 	"os"
@@ -8,16 +8,16 @@ import (
 	"testing"
 
 	"example.com/longhaul/internal/rig"
-	"example.com/longhaul/internal/rig/claude"
+	"example.com/longhaul/internal/rig/realhost"
 )
 
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
 func TestEachConversationFollowsItsScript(t *testing.T) {
 	p := rig.Sealed(t, 2)
-	h := claude.New(t, claude.Play(
-		[]claude.Step{claude.Write(filepath.Join(p.Dir, "a.txt"), "one"), claude.Longhaul("read_progress", nil), claude.Say("First.")},
-		[]claude.Step{claude.Bash("cat a.txt"), claude.Say("Second.")},
+	h := realhost.NewClaude(t, realhost.Play(
+		[]realhost.Step{realhost.Write(filepath.Join(p.Dir, "a.txt"), "one"), realhost.Longhaul("read_progress", nil), realhost.Say("First.")},
+		[]realhost.Step{realhost.Bash("cat a.txt"), realhost.Say("Second.")},
 	))
 	for _, want := range []string{"First.", "Second."} {
 		rig.Contains(t, h.Run(t, p.Dir, "claude", "-p", "Carry on", "--allowedTools", "mcp__longhaul,Write,Bash",

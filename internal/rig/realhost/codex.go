@@ -1,4 +1,4 @@
-package claude
+package realhost
 
 import (
 	"encoding/json"

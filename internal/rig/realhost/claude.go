@@ -1,11 +1,29 @@
-package claude
+package realhost
 
 import (
 	"encoding/json"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
+	"testing"
+
+	"example.com/longhaul/internal/rig/npm"
 )
+
+// ClaudeVersion is the release of Claude Code that the tests run.
+const ClaudeVersion = "2.1.358"
+
+// NewClaude installs Claude Code if need be, and starts a mock that answers by the script until
+// the test ends.
+func NewClaude(t testing.TB, script Script) *Host {
+	t.Helper()
+	h, api := newHost(t, script, (*mock).anthropic)
+	modules := npm.Install(t, "@anthropic-ai/claude-code@"+ClaudeVersion)
+	h.Link(t, "claude", filepath.Join(modules, "@anthropic-ai", "claude-code-"+npm.Platform, "claude"))
+	h.Env = append(h.Env, "ANTHROPIC_API_KEY=dummy", "ANTHROPIC_BASE_URL="+api, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
+	return h
+}
 
 type block struct {
 	Type    string `json:"type"`

@@ -1,8 +1,7 @@
-// Package claude lets tests run the real Claude Code with no model and no account: a copy
-// from npm, an empty environment, a scratch home folder, a dummy key, and a scripted mock
-// of the API on loopback. NewCodex and NewGemini do the same for those hosts, with the same
-// scripts. It is imported only by tests with the build tag interop.
-package claude
+// Package realhost lets tests run the real Claude Code, Codex and Gemini CLI with no model
+// and no account: a copy from npm, an empty environment, a scratch home folder, a dummy key,
+// and a scripted mock of the API on loopback. Only tests with the build tag interop import it.
+package realhost
 
 import (
 	"cmp"
@@ -16,34 +15,19 @@ import (
 	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/git/gittest"
 	"example.com/longhaul/internal/rig"
-	"example.com/longhaul/internal/rig/npm"
 )
 
-// Version is the release of Claude Code that the tests run.
-const Version = "2.1.358"
-
-// Host is one user's Claude Code, with the mock that it talks to.
+// Host is one user's agent host, with the mock that it talks to.
 type Host struct {
-	// Env is the whole environment for claude, or for a program that starts it: use it in
+	// Env is the whole environment for the host, or for a program that starts it: use it in
 	// place of os.Environ. Its PATH has only Bin and the system's folders.
 	Env []string
-	// Bin is a scratch folder with links to claude, git, and the longhaul that rig.Main built.
+	// Bin is a scratch folder with links to the host, git, and the longhaul that rig.Main built.
 	Bin string
 	// Home is the scratch home folder. It has a git identity.
 	Home string
 
 	mock
-}
-
-// New installs Claude Code if need be, and starts a mock that answers by the script until
-// the test ends.
-func New(t testing.TB, script Script) *Host {
-	t.Helper()
-	h, api := newHost(t, script, (*mock).anthropic)
-	modules := npm.Install(t, "@anthropic-ai/claude-code@"+Version)
-	h.Link(t, "claude", filepath.Join(modules, "@anthropic-ai", "claude-code-"+npm.Platform, "claude"))
-	h.Env = append(h.Env, "ANTHROPIC_API_KEY=dummy", "ANTHROPIC_BASE_URL="+api, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
-	return h
 }
 
 // newHost returns a user with no agent yet, and the address of a mock that speaks one API.
