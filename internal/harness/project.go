@@ -39,6 +39,8 @@ type Options struct {
 	OneCall bool
 	// Port, unless 0, is the app's PORT in place of the environment's.
 	Port int
+	// Starting says that a folder with no list is to get a new one, whatever else it holds.
+	Starting bool
 }
 
 // Project is one project folder. It is safe for concurrent use, and several processes

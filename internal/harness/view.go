@@ -204,7 +204,7 @@ func (v *view) requireReadableList(ctx context.Context) error {
 	if v.seal.List != "" && v.working.err != nil {
 		return v.brokenList(ctx, v.seal.List, v.working.err)
 	}
-	return v.requireOneList(false)
+	return v.requireOneList(v.p.options.Starting)
 }
 
 // requireOneList refuses to guess which file is the list. A caller that has a new

@@ -118,7 +118,7 @@ func Run(ctx context.Context, finish <-chan struct{}, c Config) (Ending, error) 
 	if c.Parallel < 1 || c.Parallel > harness.MostAgents || c.MaxSessions < 0 || min(c.MaxTime, c.HungAfter, c.RetryFor) < 0 || !(c.MaxCost >= 0) {
 		return "", usagef("--parallel takes 1 to %d, and no limit can be negative", harness.MostAgents)
 	}
-	r := &run{Config: c, owner: harness.Open(c.Dir, harness.Options{}), ended: make(chan struct{})}
+	r := &run{Config: c, owner: harness.Open(c.Dir, harness.Options{Starting: true}), ended: make(chan struct{})}
 	defer r.owner.Close()
 	var err error
 	if r.host, err = chooseHost(c); err != nil {

@@ -16,6 +16,7 @@ import (
 func TestFromAGoalToDone(t *testing.T) {
 	t.Parallel()
 	p, plan := rig.New(t), scripted.Plan{Dir: t.TempDir(), Features: 2}
+	p.Write("features.json", `{"dark_mode": true}`) // It has a list's name, and is none.
 	rig.Contains(t, start(t, p, plan, "A box of parts").ends(0), "wrote app_spec.txt", "sealed 2 features", "proved 2", "all 2 pass")
 	rig.Equal(t, "roles", did(plan, "role"), "planner initializer coding_session coding_session")
 	rig.Contains(t, p.Read("app_spec.txt"), "A box of parts")
