@@ -1,7 +1,7 @@
 // Command parallel times `longhaul run` with one agent and with many, on scripted agents that
 // take a fixed time for each feature. It prints a Markdown table.
 //
-//	go run ./bench/parallel                                  # about 9 minutes
+//	go run ./bench/parallel                                  # about 10 minutes
 //	go run ./bench/parallel -agents 4 -features 8 -work 2s
 package main
 
