@@ -55,24 +55,42 @@ type profile struct {
 	memory, largest int
 }
 
-// measure times a project through stdio and by its commands, and through the other interfaces if all is set.
-func measure(p *project, all bool) *profile {
+// measure times a project through each interface, and by its commands.
+func measure(p *project) *profile {
 	r := &profile{shape: p.shape}
 	s := p.stdio()
 	r.stdio.add("first call", timed(func() { s.call("read_progress", nil) }))
 	repeat(func() { r.round(p, s.call, &r.stdio) })
 	r.memory = s.memory()
 	s.close()
-	if all {
-		s = p.http()
-		r.http.add("first call", timed(func() { s.call("read_progress", nil) }))
-		repeat(func() { r.round(p, s.call, &r.http) })
-		s.close()
-		repeat(func() { r.round(p, p.commandLine, &r.call) })
-	}
+	s = p.http()
+	r.http.add("first call", timed(func() { s.call("read_progress", nil) }))
+	repeat(func() { r.round(p, s.call, &r.http) })
+	s.close()
+	repeat(func() { r.round(p, p.commandLine, &r.call) })
 	r.commands.add("init", p.adoption)
 	repeat(func() { r.runCommands(p) })
 	return r
+}
+
+// measureInTurn times projects through stdio and by their commands, a round of each at a
+// time, so that a busy spell slows them alike.
+func measureInTurn(projects ...*project) (profiles []*profile) {
+	var servers []*server
+	for _, p := range projects {
+		s := p.stdio()
+		defer s.close()
+		s.call("read_progress", nil)
+		servers, profiles = append(servers, s), append(profiles, &profile{shape: p.shape})
+	}
+	for range min(*runs, 3) {
+		for i, r := range profiles {
+			r.round(projects[i], servers[i].call, &r.stdio)
+			r.memory = servers[i].memory()
+			r.runCommands(projects[i])
+		}
+	}
+	return profiles
 }
 
 // round calls each tool once: an agent session that builds a feature, and an evaluator's

@@ -98,7 +98,7 @@ func (r *results) timeCalls(t testing.TB) {
 	for _, m := range files {
 		for _, n := range features {
 			p = build(t, lateInARun(n, m, *commits))
-			r.profiles = append(r.profiles, measure(p, true))
+			r.profiles = append(r.profiles, measure(p))
 		}
 	}
 	if *keep != "" {
@@ -107,12 +107,6 @@ func (r *results) timeCalls(t testing.TB) {
 }
 
 func (r *results) grow(t testing.TB) {
-	profileOf := func(s shape) *profile {
-		if i := slices.IndexFunc(r.profiles, func(p *profile) bool { return p.shape == s }); i >= 0 {
-			return r.profiles[i]
-		}
-		return measure(build(t, s), false)
-	}
 	for _, g := range []struct {
 		what  string
 		from  int
@@ -122,7 +116,8 @@ func (r *results) grow(t testing.TB) {
 		{"notes", 2000, func(n int) shape { return shape{200, 180, 500, n, *commits} }},
 		{"commits", 500, func(n int) shape { return lateInARun(200, 500, n) }},
 	} {
-		r.growths = append(r.growths, growth{g.what, g.from, profileOf(g.shape(g.from)), profileOf(g.shape(10 * g.from))})
+		both := measureInTurn(build(t, g.shape(g.from)), build(t, g.shape(10*g.from)))
+		r.growths = append(r.growths, growth{g.what, g.from, both[0], both[1]})
 	}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,17 +28,23 @@ type growth struct {
 	small, large *profile
 }
 
-// worst is the tool or command whose time grew most.
-func (g growth) worst() (name string, times float64) {
+// slowdowns tells how many times longer each tool and command took, the worst first.
+func (g growth) slowdowns() (all []slowdown) {
 	for _, pair := range [][2]samples{{g.small.stdio, g.large.stdio}, {g.small.commands, g.large.commands}} {
-		for _, n := range pair[0].names {
-			if r := ratio(pair[1].median(n), pair[0].median(n)); r > times {
-				name, times = n, r
-			}
+		for _, name := range pair[0].names {
+			all = append(all, slowdown{name, ratio(pair[1].median(name), pair[0].median(name))})
 		}
 	}
-	return name, times
+	slices.SortFunc(all, func(a, b slowdown) int { return cmp.Compare(b.times, a.times) })
+	return all
 }
+
+type slowdown struct {
+	name  string
+	times float64
+}
+
+func (s slowdown) String() string { return words("`%s` %.1fx", s.name, s.times) }
 
 var words = message.NewPrinter(language.English).Sprintf
 
@@ -83,10 +90,10 @@ func (r *results) print() {
 		target("Any default reply, at any size", "4,096 bytes", words("%d bytes", largest), peers, largest <= 4096)
 	}
 	for _, g := range r.growths {
-		name, slower := g.worst()
-		larger := ratio(g.large.memory, g.small.memory)
+		slower, larger := g.slowdowns(), ratio(g.large.memory, g.small.memory)
 		target(words("From %d to %d %s", g.from, 10*g.from, g.what), "10x the time and memory",
-			words("time %.1fx at worst (`%s`), memory %.1fx", slower, name, larger), "", max(slower, larger) <= 10)
+			words("time %.1fx for the median call; the worst are %v and %v; memory %.1fx", slower[len(slower)/2].times, slower[0], slower[1], larger),
+			"", max(slower[0].times, larger) <= 10)
 	}
 	if r.profiles != nil {
 		r.printTimes("Tools over stdio", func(p *profile) *samples { return &p.stdio })
