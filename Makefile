@@ -27,7 +27,7 @@ interop:
 # The part of interop that CI runs. Node 20 will do.
 interop-quick:
 	@scripts/setup.sh demo node
-	go test -tags interop -timeout 20m -run 'TestClaudeCode|TestPlugin|TestTypeScript|TestOfficialClient' ./internal/hosts ./server
+	go test -tags interop -timeout 20m -run 'TestClaudeCode|TestPlugin|TestTypeScript|TestOfficialClient' ./internal/hosts ./internal/loop ./server
 
 # Compile and vet for each system that is released, then lint.
 lint:
