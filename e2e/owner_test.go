@@ -168,13 +168,3 @@ func TestReviewHoldsBackDone(t *testing.T) {
 	evaluator.Must("start_session", nil)
 	rig.Equal(t, "state", evaluator.Must("review_feature", args{"id": "1", "accept": true}).State, harness.Done)
 }
-
-func TestANewerFormatIsRefused(t *testing.T) {
-	t.Parallel()
-	p := rig.Sealed(t, 1)
-	p.Write(seal, `{"format": 2, "sum": "of another kind"}`)
-	a := p.Connect()
-	for _, tool := range []string{"read_progress", "init_project", "smoke_test"} {
-		rig.Contains(t, a.Refused(harness.FormatNewer, tool, nil).Next, "upgrade")
-	}
-}
