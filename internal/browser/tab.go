@@ -97,7 +97,7 @@ func (t *Tab) Retry(ctx context.Context, until time.Time, try func() error) erro
 			return err
 		}
 		// A try that began in time but took long has seen an old page, so it gets one more.
-		if !began.Before(until) && !(notYet.moving && began.Before(until.Add(time.Second))) {
+		if late := began.Sub(until); late >= 0 && (!notYet.moving || late >= time.Second) {
 			return t.explain(ctx, notYet)
 		}
 		// On a large page that never rests, looking must not take all of its time.
