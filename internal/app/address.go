@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,9 +67,7 @@ func cleanURL(raw string) (string, error) {
 	return u.String(), nil
 }
 
-var loopbackURL = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])(?::\d+)?)(?:[^\w.:@-]|[.:](?:\s|$)|\.\.|$)`)
-})
+var loopbackURL = text.Pattern(`(?i)(https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])(?::\d+)?)(?:[^\w.:@-]|[.:](?:\s|$)|\.\.|$)`)
 
 // printedSites finds the loopback URLs in a program's output.
 func printedSites(output string) []site {

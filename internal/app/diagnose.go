@@ -8,15 +8,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"example.com/longhaul/internal/text"
 )
-
-func sign(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 const (
 	inUse   = `EADDRINUSE|(address|port\b.{0,20}) (is )?already (in use|allocated|taken)|only one usage of each socket`
@@ -26,24 +21,24 @@ const (
 
 // Signs in a script's output.
 var (
-	inUseSign   = sign(`(?i)` + inUse)
-	diedSign    = sign(`(?i)\b\w*Error:.*(` + inUse + `)|in use by another program`) // As opposed to moving to another port.
-	takenSign   = sign(`(?i)\bin use\b|` + inUse)
-	alreadySign = sign(`(?i)` + already)
-	watcherSign = sign(crashed) // A file watcher outlives the server that it runs.
-	stuckSign   = sign(`(?i)` + already + `|` + crashed)
-	crashSign   = sign(`(?m)^(Traceback |panic: |npm (ERR!|error) |\w*(Error|Exception)\b[^\n]*:)|command not found|No such file or directory`)
-	portNumber  = sign(`\b\d{2,5}\b`)
+	inUseSign   = text.Pattern(`(?i)` + inUse)
+	diedSign    = text.Pattern(`(?i)\b\w*Error:.*(` + inUse + `)|in use by another program`) // As opposed to moving to another port.
+	takenSign   = text.Pattern(`(?i)\bin use\b|` + inUse)
+	alreadySign = text.Pattern(`(?i)` + already)
+	watcherSign = text.Pattern(crashed) // A file watcher outlives the server that it runs.
+	stuckSign   = text.Pattern(`(?i)` + already + `|` + crashed)
+	crashSign   = text.Pattern(`(?m)^(Traceback |panic: |npm (ERR!|error) |\w*(Error|Exception)\b[^\n]*:)|command not found|No such file or directory`)
+	portNumber  = text.Pattern(`\b\d{2,5}\b`)
 )
 
 // Signs in a script's text.
 var (
-	backgroundSign  = sign(`(?m)^[^#\n]*[^&>|\n]&([ \t]|$)`)
-	endlessSign     = sign(`while\s+(true|:)|sleep\s+(inf|\d\d)`)
-	portSign        = sign(`\$\{?PORT\b`)
-	portDefaultSign = sign(`\$\{PORT:?[-=]`)
-	promptSign      = sign(`(?m)^\s*(read|select)\s|/dev/tty`)
-	serviceSign     = sign(`(?m)^\s*(sudo\s+)?(docker|podman|kubectl|systemctl|launchctl|pm2|supabase|ddev|brew services)\b`)
+	backgroundSign  = text.Pattern(`(?m)^[^#\n]*[^&>|\n]&([ \t]|$)`)
+	endlessSign     = text.Pattern(`while\s+(true|:)|sleep\s+(inf|\d\d)`)
+	portSign        = text.Pattern(`\$\{?PORT\b`)
+	portDefaultSign = text.Pattern(`\$\{PORT:?[-=]`)
+	promptSign      = text.Pattern(`(?m)^\s*(read|select)\s|/dev/tty`)
+	serviceSign     = text.Pattern(`(?m)^\s*(sudo\s+)?(docker|podman|kubectl|systemctl|launchctl|pm2|supabase|ddev|brew services)\b`)
 )
 
 func foreign(what string) *Error {

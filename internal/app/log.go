@@ -4,7 +4,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -107,10 +106,8 @@ func LogTail(path string, limit int) string {
 }
 
 var (
-	stackFrame = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s+at \S`) })
-	noise      = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\s*$|^\s+at .*\bnode:|^Node\.js v\d|^npm (notice|(WARN|warn) deprecated|(ERR!|error)( A complete log|\s*$))`)
-	})
+	stackFrame = text.Pattern(`^\s+at \S`)
+	noise      = text.Pattern(`^\s*$|^\s+at .*\bnode:|^Node\.js v\d|^npm (notice|(WARN|warn) deprecated|(ERR!|error)( A complete log|\s*$))`)
 )
 
 // usefulLines keeps the end of some output, less what would crowd out the cause of a

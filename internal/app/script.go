@@ -5,10 +5,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"example.com/longhaul/internal/proc"
 	"example.com/longhaul/internal/text"
@@ -70,7 +68,7 @@ func scriptLaunch(dir, name string) (*launch, error) {
 	return l, nil
 }
 
-var bashSource = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\$\{?)BASH_SOURCE\b(\[0\])?`) })
+var bashSource = text.Pattern(`(\$\{?)BASH_SOURCE\b(\[0\])?`)
 
 // interpreter reads a script's #! line. Scripts that name sh get bash too: many are written
 // where sh is bash, and rely on it.

@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -106,7 +108,7 @@ func (e event) forbidden() *harness.Refusal {
 	switch {
 	case e.Tool == "Bash":
 		return newShell(e.Dir).forbidden(e.Input.Command)
-	case e.Tool != "" && regexp.MustCompile("^("+editTools+")$").MatchString(e.Tool):
+	case slices.Contains(strings.Split(editTools, "|"), e.Tool):
 		return harness.ForbidEdit(from(e.Dir, cmp.Or(e.Input.File, e.Input.Notebook)), false)
 	}
 	return nil

@@ -5,11 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"path"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
+
+	"example.com/longhaul/internal/text"
 )
 
 // Environ is the environment for a project's commands: ours, without what looks like a key
@@ -50,23 +50,15 @@ func isPrivate(name string) bool {
 var (
 	// A secret's name has one of these words. Those of the first group also count at the
 	// end of a longer word, as in PGPASSWORD.
-	secretName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)((token|secret|password|passwd|passphrase|credential|(api|access|secret|private|master|license)key)s?` +
-			`|(^|[^a-z])(keys?|pass|pat|pw|auth|authorization|bearer|jwt|creds|cookie|dsn|webhook)` +
-			`|_pwd|connection_?string|(custom|otlp)_headers)($|[^a-z])|^(OP|BW)_SESSION`)
-	})
+	secretName = text.Pattern(`(?i)((token|secret|password|passwd|passphrase|credential|(api|access|secret|private|master|license)key)s?` +
+		`|(^|[^a-z])(keys?|pass|pat|pw|auth|authorization|bearer|jwt|creds|cookie|dsn|webhook)` +
+		`|_pwd|connection_?string|(custom|otlp)_headers)($|[^a-z])|^(OP|BW)_SESSION`)
 	// These hold such a word but no secret: settings, and values that are published in a page anyway.
-	harmlessName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^(GIT_CONFIG_KEY_\d+|GPG_KEYS?|(NEXT|EXPO|NUXT)_PUBLIC_.*)$|PUBLI(C|SHABLE)_KEY|(MAX|THINKING|OUTPUT)_TOKENS$`)
-	})
-	secretValue = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(^|[^\w/.-])(sk-[\w-]{20}|[sr]k_(live|test)_\w{10}|gh[pousr]_\w{20}|github_pat_|glpat-|xox[a-z]-|npm_[A-Za-z0-9]{36}|hf_[A-Za-z0-9]{30}` +
-			`|pypi-AgE|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{35}|eyJ[\w-]{8,}\.eyJ)|PRIVATE KEY-----|hooks\.slack\.com/` +
-			`|(?i:authorization["']?\s*[:=]|\bbearer\s+\S{8}|(password|passwd|secret|token|api[_-]?key|accountkey|[?&]sig|[?&]key)["']?\s*[:=]\s*["']?[^\s"'/:])`)
-	})
-	urlWithUser = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)[a-z][a-z0-9+.-]*://[^\s/@]+@[^\s/,;|"'?]*`)
-	})
+	harmlessName = text.Pattern(`(?i)^(GIT_CONFIG_KEY_\d+|GPG_KEYS?|(NEXT|EXPO|NUXT)_PUBLIC_.*)$|PUBLI(C|SHABLE)_KEY|(MAX|THINKING|OUTPUT)_TOKENS$`)
+	secretValue  = text.Pattern(`(^|[^\w/.-])(sk-[\w-]{20}|[sr]k_(live|test)_\w{10}|gh[pousr]_\w{20}|github_pat_|glpat-|xox[a-z]-|npm_[A-Za-z0-9]{36}|hf_[A-Za-z0-9]{30}` +
+		`|pypi-AgE|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{35}|eyJ[\w-]{8,}\.eyJ)|PRIVATE KEY-----|hooks\.slack\.com/` +
+		`|(?i:authorization["']?\s*[:=]|\bbearer\s+\S{8}|(password|passwd|secret|token|api[_-]?key|accountkey|[?&]sig|[?&]key)["']?\s*[:=]\s*["']?[^\s"'/:])`)
+	urlWithUser = text.Pattern(`(?i)[a-z][a-z0-9+.-]*://[^\s/@]+@[^\s/,;|"'?]*`)
 )
 
 func isSecret(name, value string) bool {

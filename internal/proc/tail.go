@@ -1,9 +1,10 @@
 package proc
 
 import (
-	"regexp"
 	"strings"
 	"sync"
+
+	"example.com/longhaul/internal/text"
 )
 
 // A Tail is a writer that keeps the last Limit bytes. It is safe for concurrent use.
@@ -34,9 +35,7 @@ func (t *Tail) String() string {
 	return StripCodes(string(t.last(t.kept)))
 }
 
-var terminalCode = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|[ -/]*[0-~])`)
-})
+var terminalCode = text.Pattern(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|[ -/]*[0-~])`)
 
 // StripCodes is a program's output as valid UTF-8 without colour, cursor or link codes.
 func StripCodes(s string) string {

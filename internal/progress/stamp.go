@@ -3,11 +3,11 @@ package progress
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"example.com/longhaul/internal/text"
 )
 
 // stamp is what an entry says about its place in time. Number and date may be missing.
@@ -28,15 +28,11 @@ const (
 )
 
 var (
-	datePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(dates) })
-	numberAfter = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[^a-z])` + counted) })
+	datePattern = text.Pattern(dates)
+	numberAfter = text.Pattern(`(?:^|[^a-z])` + counted)
 	// lookingAhead marks a heading inside an entry, such as "Next steps for session 6".
-	lookingAhead = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(?:next|for|in|from|of|since|after|during|end)\b`)
-	})
-	numberFirst = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:\*\*|\[)?` + counted + `(?:\*\*|\])? *(?:$|[-–—:(|\[,]|summary|progress|notes)`)
-	})
+	lookingAhead = text.Pattern(`\b(?:next|for|in|from|of|since|after|during|end)\b`)
+	numberFirst  = text.Pattern(`^(?:\*\*|\[)?` + counted + `(?:\*\*|\])? *(?:$|[-–—:(|\[,]|summary|progress|notes)`)
 )
 
 // opening is the start of a line in lower case, or "" if it has no digit and so no stamp.

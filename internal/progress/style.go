@@ -3,11 +3,11 @@ package progress
 import (
 	"cmp"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
+
+	"example.com/longhaul/internal/text"
 )
 
 // window is how much of the file is looked at in one go.
@@ -46,9 +46,7 @@ type line struct {
 	date   string
 }
 
-var ownPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(## [^\n]*? )(\d{1,9})( \(longhaul[,)])`)
-})
+var ownPattern = text.Pattern(`^(## [^\n]*? )(\d{1,9})( \(longhaul[,)])`)
 
 const rulerOrMark = "=-─━═╔╗╚╝*_#~ \t"
 

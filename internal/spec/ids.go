@@ -2,11 +2,11 @@ package spec
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
+
+	"example.com/longhaul/internal/text"
 )
 
 // idMaker continues a list's ids: 8 after 7, "US-010" after "US-009", "S03-search" after
@@ -20,8 +20,8 @@ type idMaker struct {
 }
 
 var (
-	endsInNumber  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.*?)(\d{1,15})()$`) })
-	numberAndSlug = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\D{0,8})(\d{1,15})([-_])\D`) })
+	endsInNumber  = text.Pattern(`^(.*?)(\d{1,15})()$`)
+	numberAndSlug = text.Pattern(`^(\D{0,8})(\d{1,15})([-_])\D`)
 )
 
 func newIDs(features []Feature) *idMaker {
