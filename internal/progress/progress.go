@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
 
 	"example.com/longhaul/internal/spec"
+	"example.com/longhaul/internal/text"
 )
 
 // DefaultName is the progress file of a project that had none.
@@ -74,18 +74,8 @@ type file struct {
 	encoding encoding.Encoding
 }
 
-func sniff(data []byte) (enc encoding.Encoding, mark int) {
-	switch {
-	case bytes.HasPrefix(data, []byte("\xff\xfe")):
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), 2
-	case bytes.HasPrefix(data, []byte("\xfe\xff")):
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), 2
-	}
-	return encoding.Nop, len(data) - len(bytes.TrimPrefix(data, []byte("\ufeff")))
-}
-
 func decode(data []byte) file {
-	enc, mark := sniff(data)
+	enc, mark := text.Sniff(data)
 	decoded, _ := enc.NewDecoder().Bytes(data[mark:]) // These decoders replace what they cannot read.
 	return file{data, lineFeeds(decoded), mark, enc}
 }

@@ -87,7 +87,7 @@ func newReader(f *os.File) (*reader, error) {
 		return nil, err
 	}
 	r := &reader{source: f, size: int(info.Size())}
-	if enc, mark := sniff(r.bytes(0, min(r.size, 3))); enc == encoding.Nop {
+	if enc, mark := text.Sniff(r.bytes(0, min(r.size, 3))); enc == encoding.Nop {
 		r.size -= mark
 		r.source = io.NewSectionReader(f, int64(mark), int64(r.size))
 	} else {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding"
 
 	"example.com/longhaul/internal/text"
 )
@@ -63,22 +63,20 @@ func open(data []byte) (*document, error) {
 
 // decode gives the text as UTF-8, and the way back to the very same bytes.
 func decode(data []byte) (src []byte, encode func([]byte) ([]byte, error), err error) {
-	order := unicode.BigEndian
-	switch {
-	case bytes.HasPrefix(data, []byte("\xff\xfe")):
-		order = unicode.LittleEndian
-	case !bytes.HasPrefix(data, []byte("\xfe\xff")):
-		src = bytes.TrimPrefix(data, []byte("\ufeff"))
-		mark := data[:len(data)-len(src)]
-		return src, func(b []byte) ([]byte, error) { return slices.Concat(mark, b), nil }, nil
+	enc, mark := text.Sniff(data)
+	if enc == encoding.Nop {
+		return data[mark:], func(b []byte) ([]byte, error) { return slices.Concat(data[:mark], b), nil }, nil
 	}
-	utf16 := unicode.UTF16(order, unicode.UseBOM)
-	if src, err = utf16.NewDecoder().Bytes(data); err == nil && len(src) > 0 {
-		if back, _ := utf16.NewEncoder().Bytes(src); !bytes.Equal(back, data) {
+	encode = func(b []byte) ([]byte, error) {
+		b, err := enc.NewEncoder().Bytes(b)
+		return slices.Concat(data[:mark], b), err
+	}
+	if src, err = enc.NewDecoder().Bytes(data[mark:]); err == nil {
+		if back, _ := encode(src); !bytes.Equal(back, data) {
 			err = &Error{Why: "the text is not valid UTF-16; save the file as UTF-8"}
 		}
 	}
-	return src, utf16.NewEncoder().Bytes, err
+	return src, encode, err
 }
 
 // search finds the features in an object that is not one itself: the root, a wrapper or a group.

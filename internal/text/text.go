@@ -2,6 +2,7 @@
 package text
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -11,9 +12,22 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	xunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+// Sniff returns a saved file's encoding and the length of its byte-order mark, for editing
+// the file in place. The encoding neither reads nor writes a mark; for UTF-8 it is encoding.Nop.
+func Sniff(data []byte) (enc encoding.Encoding, mark int) {
+	switch {
+	case bytes.HasPrefix(data, []byte("\xff\xfe")):
+		return xunicode.UTF16(xunicode.LittleEndian, xunicode.IgnoreBOM), 2
+	case bytes.HasPrefix(data, []byte("\xfe\xff")):
+		return xunicode.UTF16(xunicode.BigEndian, xunicode.IgnoreBOM), 2
+	}
+	return encoding.Nop, len(data) - len(bytes.TrimPrefix(data, []byte("\ufeff")))
+}
 
 // Decode turns a saved file into UTF-8, honouring and dropping a byte-order mark.
 func Decode(data []byte) (string, error) {
