@@ -19,8 +19,10 @@ func Write(path string, data []byte, perm fs.FileMode) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	if info, err := os.Stat(path); err == nil {
-		perm = info.Mode().Perm()
+	old, err := os.Stat(path)
+	existed := err == nil
+	if existed {
+		perm = old.Mode().Perm()
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
@@ -32,6 +34,9 @@ func Write(path string, data []byte, perm fs.FileMode) error {
 	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return err
+	}
+	if existed {
+		_ = f.Chmod(perm) // The umask has narrowed it. Some file systems have no modes.
 	}
 	_, err = f.Write(data)
 	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
@@ -59,4 +64,11 @@ func Remove(path string) error {
 		return err
 	}
 	return nil
+}
+
+// Same reports whether two paths lead to one file.
+func Same(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+
+	"example.com/longhaul/internal/disk"
 )
 
 // Host is a program that runs agents.
@@ -108,14 +110,8 @@ func geminiFile() (string, error) {
 // outlasts an upgrade.
 func program() (string, error) {
 	self, err := os.Executable()
-	if onPath, lookErr := exec.LookPath(name); lookErr == nil && sameFile(onPath, self) {
+	if onPath, lookErr := exec.LookPath(name); lookErr == nil && disk.Same(onPath, self) {
 		return onPath, nil
 	}
 	return self, err
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

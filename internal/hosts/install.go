@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"example.com/longhaul/internal/disk"
 )
 
 // Plan works out the edits that install longhaul in the host, or that undo that. It writes
@@ -130,7 +132,7 @@ func (e entry) isLost() bool {
 // rootAt returns the index of the argument that gives project as a root, or -1.
 func (e entry) rootAt(project string) int {
 	for i := 1; i < len(e.Args); i++ {
-		if e.Args[i-1] == "--root" && (e.Args[i] == project || sameFile(e.Args[i], project)) {
+		if e.Args[i-1] == "--root" && (e.Args[i] == project || disk.Same(e.Args[i], project)) {
 			return i
 		}
 	}
