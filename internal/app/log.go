@@ -64,6 +64,13 @@ func (l *log) total() int64 {
 	return l.written
 }
 
+// since is the recent output that came after total was before.
+func (l *log) since(before int64) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.recent.Last(int(min(l.written-before, recentSize)))
+}
+
 func (l *log) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -77,11 +84,7 @@ func (l *log) close() {
 // since this call, in at most limit bytes.
 func (a *App) Overhear(limit int) func() string {
 	before := a.log.total()
-	return func() string {
-		recent := a.log.recent.String()
-		since := recent[max(int64(len(recent))-(a.log.total()-before), 0):]
-		return usefulLines(proc.StripCodes(since), limit)
-	}
+	return func() string { return usefulLines(a.log.since(before), limit) }
 }
 
 // readEnd is as much of a file's last limit bytes as can be read.

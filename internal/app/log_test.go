@@ -25,6 +25,17 @@ func TestLogIsBounded(t *testing.T) {
 	}
 }
 
+func TestOverhearLeavesOutEarlierOutput(t *testing.T) {
+	output, err := openLog("")
+	must(t, err)
+	_, _ = fmt.Fprintln(output, "an earlier error")
+	heard := (&App{log: output}).Overhear(100)
+	_, _ = fmt.Fprintln(output, "\x1b[31mGET / 500\x1b[0m")
+	if got := heard(); got != "GET / 500" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestUsefulLines(t *testing.T) {
 	output := "10%\r50%\r100%\r\n\nagain\nagain\nError: no\a\n    at Module._load (node:internal/loader:1)\n" +
 		"    at a\n    at b\n    at c\n    at d\n\nNode.js v20.1.0\nnpm error A complete log of this run\n"

@@ -29,10 +29,13 @@ func (t *Tail) Write(p []byte) (int, error) {
 func (t *Tail) last(p []byte) []byte { return p[max(len(p)-t.Limit, 0):] }
 
 // String is what was kept, as valid UTF-8 without colour codes.
-func (t *Tail) String() string {
+func (t *Tail) String() string { return t.Last(t.Limit) }
+
+// Last is String for the last n bytes that were written.
+func (t *Tail) Last(n int) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return StripCodes(string(t.last(t.kept)))
+	return StripCodes(string(t.kept[max(len(t.kept)-min(n, t.Limit), 0):]))
 }
 
 var terminalCode = text.Pattern(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|[ -/]*[0-~])`)
