@@ -26,12 +26,13 @@ var version string
 
 // Version returns longhaul's version.
 func Version() string {
-	if info, ok := debug.ReadBuildInfo(); version == "" && ok && strings.HasPrefix(info.Main.Version, "v") {
-		return strings.TrimPrefix(info.Main.Version, "v")
-	} else if version == "" {
-		return "0.0.0-dev"
+	if version != "" {
+		return version
 	}
-	return version
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version[1:]
+	}
+	return "0.0.0-dev"
 }
 
 // DefaultHold is how long a call waits before it answers that it is still running. It is

@@ -86,7 +86,7 @@ func amend(ctx context.Context, p *harness.Project, req harness.AmendRequest, d 
 	if err != nil {
 		return err
 	}
-	d.Printf("%s %s", screen.Green.Text("Sealed."), done.Note+done.Commit[:min(len(done.Commit), 10)])
+	d.Printf("%s %s%.10s", screen.Green.Text("Sealed."), done.Note, done.Commit)
 	if done.Saved != "" {
 		d.Printf("What was not accepted is saved at %s.", done.Saved)
 	}

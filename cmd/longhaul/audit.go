@@ -54,7 +54,7 @@ func showAudit(s *screen.Screen, a harness.Audit) {
 	showViolations(s, a.Violations)
 	showWarnings(s, a.Warnings)
 	if a.Base != "" {
-		s.Printf("Changes are listed since %s.", a.Base[:10])
+		s.Printf("Changes are listed since %.10s.", a.Base)
 	}
 	if len(a.Rules) > 0 {
 		s.Printf("\n%s\n%s", screen.Bold.Text("Rules that differ from the defaults"), screen.Indent("  ", strings.Join(a.Rules, "\n")))

@@ -54,7 +54,7 @@ func showInit(s *screen.Screen, r harness.InitReply) {
 		s.Printf("  created  %s", strings.Join(r.Created, ", "))
 	}
 	if r.Commit != "" {
-		s.Printf("  commit   %s", r.Commit[:10])
+		s.Printf("  commit   %.10s", r.Commit)
 	}
 	showWarnings(s, r.Warnings)
 	if n := r.Grades[harness.Inherited]; n > 0 {

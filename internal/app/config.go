@@ -2,13 +2,13 @@ package app
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"example.com/longhaul/internal/settings"
@@ -145,11 +145,8 @@ func setValue(source, key, value string) string {
 		return source
 	}
 	// A JSON string is a TOML string, but for DEL.
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // A string always encodes.
-	quoted := strings.ReplaceAll(strings.TrimSpace(out.String()), "\x7f", `\u007f`)
+	asJSON, _ := jsontext.AppendQuote(nil, value) // Invalid UTF-8 is written as U+FFFD.
+	quoted := strings.ReplaceAll(string(asJSON), "\x7f", `\u007f`)
 	if at, found := findValue(source, key); found {
 		return source[:at.Offset] + quoted + source[at.Offset+at.Length:]
 	}

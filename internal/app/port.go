@@ -68,8 +68,7 @@ func retryWithoutPort(ctx context.Context, first *App, o Options) (*App, error) 
 	if err == nil && a.portUse.servers >= first.portUse.servers {
 		return a, nil
 	}
-	var failure *Error
-	if errors.As(err, &failure) && failure.Foreign {
+	if failure, ok := errors.AsType[*Error](err); ok && failure.Foreign {
 		return a, err
 	}
 	a.Stop()

@@ -15,7 +15,7 @@ import (
 // CodexVersion is the release of Codex that the tests run.
 const CodexVersion = "0.177.4"
 
-// NewCodex is New for Codex, which is codex in Bin. Its settings name the mock as the model's
+// NewCodex is NewClaude for Codex, which is codex in Bin. Its settings name the mock as the model's
 // provider. Write and Bash are not its tools: it has Use("exec_command", {"cmd": …}).
 func NewCodex(t testing.TB, script Script) *Host {
 	t.Helper()

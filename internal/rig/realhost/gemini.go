@@ -18,7 +18,7 @@ const GeminiVersion = "0.72.0"
 
 const geminiPrefix = "mcp_longhaul_"
 
-// NewGemini is New for Gemini CLI, which is gemini in Bin. Its user trusts every folder.
+// NewGemini is NewClaude for Gemini CLI, which is gemini in Bin. Its user trusts every folder.
 // Write and Bash are not its tools: it has write_file and run_shell_command, with the same inputs.
 // Its conversations must not overlap, since the API does not tell them apart.
 func NewGemini(t testing.TB, script Script) *Host {
