@@ -105,7 +105,11 @@ func (js *jobs) start(ctx context.Context, key jobKey, work func(context.Context
 		defer j.cancel()
 		j.result = work(ctx)
 		close(j.done)
-		time.AfterFunc(keepResult, func() { js.forget(key, j) })
+		time.AfterFunc(keepResult, func() {
+			js.mu.Lock()
+			defer js.mu.Unlock()
+			js.forget(key, j)
+		})
 	})
 	return j
 }
@@ -122,18 +126,15 @@ func (j *job) finished() bool {
 // leave stops waiting. If the caller will not be back and nobody else waits, the job ends.
 func (js *jobs) leave(key jobKey, j *job, forGood bool) {
 	js.mu.Lock()
-	j.waiters--
-	last := j.waiters == 0
-	js.mu.Unlock()
-	if forGood && (last || j.finished()) {
+	defer js.mu.Unlock() // Held throughout, or a call could join a job that is about to be cancelled.
+	if j.waiters--; forGood && (j.waiters == 0 || j.finished()) {
 		js.forget(key, j)
 		j.cancel()
 	}
 }
 
+// forget needs js.mu to be held.
 func (js *jobs) forget(key jobKey, j *job) {
-	js.mu.Lock()
-	defer js.mu.Unlock()
 	if js.running[key] == j {
 		delete(js.running, key)
 	}
