@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"example.com/longhaul/internal/rig/wait"
 )
 
 func TestScriptsThatServe(t *testing.T) {
@@ -207,7 +209,7 @@ func TestAppDiesWithItsOwner(t *testing.T) {
 	}
 	must(t, owner.Process.Kill())
 	_ = owner.Wait()
-	eventually(t, "the app ends", func() bool { return get(url) == "" })
+	wait.Until(t, "the app ends", func() bool { return get(url) == "" })
 }
 
 func BenchmarkRestart(b *testing.B) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+
+	"example.com/longhaul/internal/rig/wait"
 )
 
 // Tests that name a port before it is open run one at a time.
@@ -82,7 +84,7 @@ func whenAsked(t *testing.T, o Options, port string) (done chan struct{}) {
 	done = make(chan struct{})
 	go func() {
 		defer close(done)
-		eventually(t, "the script runs", func() bool { return exists(o, "asked") })
+		wait.Until(t, "the script runs", func() bool { return exists(o, "asked") })
 		stranger(t, port)
 		must(t, os.WriteFile(filepath.Join(o.Dir, "opened"), nil, 0o644))
 	}()
@@ -163,7 +165,7 @@ func TestStrangerAfterTheApp(t *testing.T) {
 		t.Error("a stranger that came later is an origin")
 	}
 	get(a.URL() + "/exit")
-	eventually(t, "the app is seen to be down", func() bool { return !a.Alive() })
+	wait.Until(t, "the app is seen to be down", func() bool { return !a.Alive() })
 	if stranger(t, strconv.Itoa(a.Port())); a.Alive() {
 		t.Error("a stranger on its port keeps the app alive")
 	}

@@ -3,7 +3,6 @@ package history
 import (
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"testing"
 
 	"example.com/longhaul/internal/git"
+	"example.com/longhaul/internal/git/gittest"
 )
 
 const listName = "feature_list.json"
@@ -21,44 +21,17 @@ type project struct {
 }
 
 func newProject(t testing.TB, initArgs ...string) project {
-	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
-	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
-	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
-		t.Setenv(role+"_NAME", "test")
-		t.Setenv(role+"_EMAIL", "test@example.com")
-		t.Setenv(role+"_DATE", "2026-01-02T12:00:00Z")
+	gittest.Isolate(t)
+	for _, name := range []string{"GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"} {
+		t.Setenv(name, "2026-01-02T12:00:00Z")
 	}
-	p := project{t, t.TempDir()}
-	p.git(append([]string{"init", "-b", "main"}, initArgs...)...)
-	return p
+	return project{t, gittest.New(t, initArgs...)}
 }
 
-func (p project) git(args ...string) string { return p.feed("", args...) }
-
-func (p project) feed(stdin string, args ...string) string {
-	p.Helper()
-	cmd := exec.Command("git", args...)
-	cmd.Dir, cmd.Stdin = p.dir, strings.NewReader(stdin)
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		p.Fatalf("git %v: %v\n%s", args, err, out)
-	}
-	return strings.TrimSpace(string(out))
-}
-
-func (p project) in(folder string) project { return project{p.TB, filepath.Join(p.dir, folder)} }
-
-func (p project) write(name, content string) {
-	path := filepath.Join(p.dir, name)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
-		p.Fatal(err)
-	}
-}
-
-func (p project) commit(subject string) {
-	p.git("add", "-A")
-	p.git("commit", "--allow-empty", "-m", subject)
-}
+func (p project) git(args ...string) string  { p.Helper(); return gittest.Git(p, p.dir, args...) }
+func (p project) write(name, content string) { p.Helper(); gittest.Write(p, p.dir, name, content) }
+func (p project) commit(subject string)      { p.Helper(); gittest.Commit(p, p.dir, subject) }
+func (p project) in(folder string) project   { return project{p.TB, filepath.Join(p.dir, folder)} }
 
 // list writes "a b* c~" as three features: b passes, and c has lost a step.
 func list(short string) string {
@@ -293,7 +266,11 @@ func BenchmarkAudit300VersionsOf200Features(b *testing.B) {
 		data := "[" + strings.Join(features, ",\n") + "]"
 		fmt.Fprintf(&script, "commit refs/heads/main\ncommitter test <test@example.com> %d +0000\ndata 4\nwork\nM 644 inline %s\ndata %d\n%s\n", 1e9+version, listName, len(data), data)
 	}
-	p.feed(script.String(), "fast-import")
+	load := exec.Command("git", "fast-import")
+	load.Dir, load.Stdin = p.dir, strings.NewReader(script.String())
+	if out, err := load.CombinedOutput(); err != nil {
+		p.Fatalf("%v\n%s", err, out)
+	}
 	for b.Loop() {
 		if r, err := p.try(Options{}); err != nil || r.Versions != 300 {
 			b.Fatalf("%d versions, %v", r.Versions, err)

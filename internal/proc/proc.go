@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -116,18 +115,6 @@ func (p *Process) Members() []Member {
 		addListeners(members)
 	}
 	return members
-}
-
-// Ports are the TCP ports that the tree listens on, in order.
-func (p *Process) Ports() []int {
-	var ports []int
-	for _, member := range p.Members() {
-		for _, l := range member.Listeners {
-			ports = append(ports, int(l.Port()))
-		}
-	}
-	slices.Sort(ports)
-	return slices.Compact(ports)
 }
 
 // Stop asks the tree to end, kills what is left after a short grace, and waits for it.

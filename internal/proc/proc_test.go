@@ -18,6 +18,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"example.com/longhaul/internal/rig/wait"
 )
 
 // TestMain doubles as the programs that the tests start, which scripts know as "$SELF".
@@ -76,20 +78,23 @@ func started(t *testing.T, c Command) *Process {
 	return p
 }
 
-func eventually(t *testing.T, what string, ok func() bool) {
-	t.Helper()
-	for end := time.Now().Add(30 * time.Second); !ok(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(end) {
-			t.Fatal("never happened:", what)
+// portsOf lists the TCP ports that a tree listens on, in order.
+func portsOf(p *Process) []int {
+	var ports []int
+	for _, member := range p.Members() {
+		for _, l := range member.Listeners {
+			ports = append(ports, int(l.Port()))
 		}
 	}
+	slices.Sort(ports)
+	return slices.Compact(ports)
 }
 
 // written waits for a line in a file.
 func written(t *testing.T, dir, name string) string {
 	t.Helper()
 	var data []byte
-	eventually(t, name+" is written", func() bool {
+	wait.Until(t, name+" is written", func() bool {
 		data, _ = os.ReadFile(filepath.Join(dir, name))
 		return strings.HasSuffix(string(data), "\n")
 	})
@@ -172,8 +177,8 @@ func TestStopEndsOnlyItsOwnTree(t *testing.T) {
 	p := started(t, shell(dir, brood))
 	pids, ports := listenersIn(t, dir)
 	<-p.Done()
-	if !slices.Equal(p.Ports(), ports) || !p.Running() || p.ExitCode() != 0 || len(other.Ports()) > 0 {
-		t.Errorf("ports %v, want %v; the other has %v", p.Ports(), ports, other.Ports())
+	if !slices.Equal(portsOf(p), ports) || !p.Running() || p.ExitCode() != 0 || len(portsOf(other)) > 0 {
+		t.Errorf("ports %v, want %v; the other has %v", portsOf(p), ports, portsOf(other))
 	}
 	if want := "127.0.0.1:" + strconv.Itoa(ports[0]); !strings.Contains(fmt.Sprint(Listeners()), want) {
 		t.Errorf("%s is not among the machine's listeners", want)
@@ -239,9 +244,9 @@ func TestNothingOutlivesItsOwner(t *testing.T) {
 			if said, _ := io.ReadAll(out); len(said) > 0 {
 				t.Errorf("the owner's output got %q", said)
 			}
-			eventually(t, "the processes end", func() bool { return !slices.ContainsFunc(pids, exists) })
+			wait.Until(t, "the processes end", func() bool { return !slices.ContainsFunc(pids, exists) })
 			for _, temp := range temps {
-				eventually(t, "the folder goes", func() bool { _, err := os.Stat(temp); return err != nil })
+				wait.Until(t, "the folder goes", func() bool { _, err := os.Stat(temp); return err != nil })
 			}
 		})
 	}
@@ -256,11 +261,11 @@ func TestWatchdogIsHardToLose(t *testing.T) {
 	orPanic(err)
 	written(t, dir, "a")
 	orPanic(syscall.Kill(watchdog, syscall.SIGTERM))
-	if len(p.Ports()) != 1 || p.ExitCode() != -1 {
+	if len(portsOf(p)) != 1 || p.ExitCode() != -1 {
 		t.Error("the watchdog gave way to SIGTERM")
 	}
 	orPanic(syscall.Kill(watchdog, syscall.SIGKILL))
-	eventually(t, "we end the tree ourselves", func() bool { return !p.Running() })
+	wait.Until(t, "we end the tree ourselves", func() bool { return !p.Running() })
 	if exists(watchdog) {
 		t.Error("the watchdog is a zombie")
 	}

@@ -90,7 +90,12 @@ type Reply struct {
 // Try calls a tool. It gives an error for a failure of the connection, and for a reply
 // that breaks the reply format.
 func (a *Agent) Try(ctx context.Context, tool string, args Args) (Reply, error) {
-	result, err := a.CallTool(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: tool, Arguments: args}})
+	return Call(ctx, a.Client, tool, args)
+}
+
+// Call is Try for a client that belongs to no test.
+func Call(ctx context.Context, c *client.Client, tool string, args Args) (Reply, error) {
+	result, err := c.CallTool(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: tool, Arguments: args}})
 	if err != nil {
 		return Reply{}, err
 	}

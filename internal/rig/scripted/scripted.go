@@ -112,12 +112,7 @@ func (a *agent) tell(format string, args ...any) {
 // call gives a refusal as an error.
 func (a *agent) call(tool string, args rig.Args) (reply rig.Reply, err error) {
 	for reply.Running = true; reply.Running; {
-		result, err := a.client.CallTool(context.Background(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: tool, Arguments: args}})
-		if err != nil {
-			return reply, err
-		}
-		reply = rig.Reply{JSON: mcp.GetTextFromContent(result.Content[0])}
-		if err := json.Unmarshal([]byte(reply.JSON), &reply); err != nil {
+		if reply, err = rig.Call(context.Background(), a.client, tool, args); err != nil {
 			return reply, err
 		}
 	}
