@@ -12,24 +12,51 @@ import (
 )
 
 // TidyArguments forgives, before validation, what hosts and models do to arguments and
-// that has only one meaning: null for none, a number for an id, and Gemini CLI's own
-// wait_for_previous.
+// that has only one meaning: null for none, a number for an id or a cursor, and Gemini
+// CLI's own wait_for_previous.
 func TidyArguments(req *mcp.CallToolRequest) {
-	var arguments map[string]json.RawMessage
+	var arguments object
 	if req.BindArguments(&arguments) != nil {
 		return // Validation says what is wrong.
 	}
-	for name, value := range arguments {
-		var number json.Number
-		switch {
-		case name == "wait_for_previous" || string(value) == "null":
-			delete(arguments, name)
-		case name == "id" && json.Unmarshal(value, &number) == nil:
-			arguments[name] = harness.JSON(number.String())
+	delete(arguments, "wait_for_previous")
+	tidy(arguments)
+	var features []object
+	if json.Unmarshal(arguments["features"], &features) == nil {
+		for _, f := range features {
+			tidy(f)
 		}
+		arguments["features"] = harness.JSON(features)
 	}
 	req.Params.RawArguments = harness.JSON(arguments)
 	req.Params.Arguments = req.Params.RawArguments
+}
+
+type object = map[string]json.RawMessage
+
+func tidy(members object) {
+	for name, value := range members {
+		var ids []json.RawMessage
+		switch {
+		case string(value) == "null":
+			delete(members, name)
+		case name == "id", name == "cursor":
+			members[name] = quoteNumber(value)
+		case name == "depends_on" && json.Unmarshal(value, &ids) == nil:
+			for i, id := range ids {
+				ids[i] = quoteNumber(id)
+			}
+			members[name] = harness.JSON(ids)
+		}
+	}
+}
+
+func quoteNumber(value json.RawMessage) json.RawMessage {
+	var number json.Number
+	if json.Unmarshal(value, &number) != nil || number == "" {
+		return value
+	}
+	return harness.JSON(number.String())
 }
 
 // decode reads a call's arguments. A misspelt one is an error, since ignoring it would

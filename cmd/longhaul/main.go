@@ -129,7 +129,7 @@ func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
 func withProject(cmd *cobra.Command, fn func(context.Context, *harness.Project) error) error {
 	dir, err := harness.Locate(".")
 	if err != nil {
-		return err
+		return answer(cmd, nil, false, err, nil)
 	}
 	return withProjectAt(cmd, dir, fn)
 }
