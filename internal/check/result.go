@@ -41,7 +41,7 @@ func (r *run) describe(ctx context.Context, result *Result, wantOutput bool) {
 		return
 	}
 	// The result stands without whatever a page in trouble cannot give.
-	ctx, cancel := context.WithTimeout(ctx, grace)
+	ctx, cancel := context.WithTimeout(ctx, defaultLoad)
 	defer cancel()
 	if result.OK {
 		_ = tab.Settle(ctx, time.Now().Add(time.Second))

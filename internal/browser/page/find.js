@@ -157,6 +157,9 @@ const best = hits => {
   return hits.filter(hit => hit.rank === least);
 };
 
+// examined counts the elements that resolve has looked at, as a measure of work that a busy machine does not change.
+let examined = 0;
+
 // resolve gives every element that a target could mean, in page order, each with its rank.
 const resolve = target => resolved(JSON.stringify(target));
 const resolved = memo(key => {
@@ -173,6 +176,7 @@ const resolved = memo(key => {
   const byWords = kind === 'text' || name && holder(kind) && !/^(css|testid|label)$/.test(kind);
   const outer = new Set();
   const hits = [];
+  examined += pool.length;
   for (const el of pool.reverse()) {
     const fit = outer.has(el) ? NO : rankPart(el, part);
     if (fit === NO) continue;

@@ -88,10 +88,10 @@ const SAMPLE = 3, ROOM = 36, MOST = 200;
 
 // outline lists what a person would notice, in page order but with a modal dialog first.
 function outline() {
-  const lines = [], front = modal(document), until = performance.now() + 5000;
+  const lines = [], front = modal(document), enough = examined + 1.5e6;
   let cut = false;
   const visit = (el, said) => {
-    if (cut ||= lines.length >= MOST || performance.now() > until) return;
+    if (cut ||= lines.length >= MOST || examined > enough) return;
     const role = roleOf(el);
     if (CONTROLS.has(role)) {
       if (visible(el) || placed(face(el)) && el.ariaHidden !== 'true') lines.push(entry(el));
@@ -117,7 +117,7 @@ function outline() {
         continue;
       }
       const run = runs.get(look(child)), before = lines.length;
-      if (run.seen++ === SAMPLE && (run.long = run.all.length > 4 * SAMPLE && run.entries / SAMPLE * run.all.length > ROOM)) {
+      if (!cut && run.seen++ === SAMPLE && (run.long = run.all.length > 4 * SAMPLE && run.entries / SAMPLE * run.all.length > ROOM)) {
         lines.push(`… ${run.all.length - SAMPLE - 1} more like these`);
       }
       if (!run.long || child === run.all.at(-1)) visit(child, said);
