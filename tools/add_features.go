@@ -23,7 +23,7 @@ type feature struct {
 	Steps       []string `json:"steps,omitempty" jsonschema_description:"How a user would test it"`
 	Category    string   `json:"category,omitempty"`
 	Priority    int      `json:"priority,omitempty" jsonschema_description:"1 is first"`
-	DependsOn   []string `json:"depends_on,omitempty" jsonschema_description:"Ids: positions in the list, from 1"`
+	DependsOn   []string `json:"depends_on,omitempty" jsonschema_description:"Ids. In a new list, positions from 1"`
 	// Passes is taken, and ignored, because agents write features as the file spells them.
 	Passes bool `json:"passes,omitempty" jsonschema:"-"`
 }

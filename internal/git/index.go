@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 )
@@ -232,11 +231,11 @@ func (r *Repo) marked(ctx context.Context) (*marks, error) {
 		}
 	}
 	if len(skipped) > 0 {
-		sparse, err := r.line(ctx, "config", "--type=bool", "--default=false", "core.sparseCheckout")
+		sparse, err := r.sparse(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if strings.TrimSpace(sparse) != "true" {
+		if !sparse {
 			maps.Copy(m.hidden, setOf(skipped))
 		}
 	}

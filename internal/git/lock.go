@@ -46,11 +46,19 @@ func (r *Repo) Busy() error {
 	return r.busy(ctx)
 }
 
-func (r *Repo) busy(ctx context.Context) error {
+// Unfinished returns a BusyError if a merge, a rebase or the like is under way. It only reads.
+func (r *Repo) Unfinished() error {
 	for _, op := range operations {
 		if exists(filepath.Join(r.GitDir, op[0])) {
 			return &BusyError{Why: fmt.Sprintf("git is in the middle of a %[1]s; resolve its conflicts and run `git %[1]s --continue`, or run `git %[1]s --abort`", op[1])}
 		}
+	}
+	return nil
+}
+
+func (r *Repo) busy(ctx context.Context) error {
+	if err := r.Unfinished(); err != nil {
+		return err
 	}
 	if lock := r.indexPath() + ".lock"; abandoned(ctx, lock) {
 		return lockedError(lock)

@@ -105,14 +105,19 @@ func (v *view) briefing(ctx context.Context, l local, c *code, query, cursor str
 	return b, err
 }
 
-// warnings tells what is odd about the list without being wrong.
+// warnings tells what is odd about the project without being wrong.
 func (v *view) warnings() []string {
 	var warnings []string
 	if v.list != nil && len(v.list.UnknownStates) > 0 {
 		warnings = append(warnings, "These words for a feature's state are unknown, and count as not passing: "+text.Some(v.list.UnknownStates, 5))
 	}
 	if problems := v.plan().Problems; len(problems) > 0 {
-		warnings = append(warnings, "Dependencies that are ignored: "+text.Some(problems, 3))
+		warnings = append(warnings, text.Capitalize(text.Some(problems, 3)))
+	}
+	if v.repo != nil {
+		if err := v.repo.Unfinished(); err != nil {
+			warnings = append(warnings, "No checkpoint can be made while "+err.Error())
+		}
 	}
 	return append(warnings, v.roster.warnings()...)
 }

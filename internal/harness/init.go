@@ -243,6 +243,9 @@ func (o *op) adopt(ctx context.Context, req InitRequest, reply *InitReply) error
 	if err != nil {
 		return err
 	}
+	if err := o.repo.Widen(ctx, a.seal.needed()...); err != nil {
+		return err
+	}
 	o.seal = a.seal
 	e := o.edit()
 	if e.files = a.files; exists(o.p.abs(a.seal.Notes)) {
@@ -286,6 +289,9 @@ func (o *op) adopt(ctx context.Context, req InitRequest, reply *InitReply) error
 	var note string
 	reply.Commit, note, err = o.commitOwn(ctx, o.adoptionMessage(), append(pathsOf(changes), RulesPath)...)
 	reply.Adopted, reply.Warnings = a.kept, []string{note}
+	if o.list != nil && !o.list.OwnIDs && slices.ContainsFunc(o.list.Features, func(f spec.Feature) bool { return f.ID != "" }) {
+		reply.Warnings = append(reply.Warnings, "Some ids in the list are missing or repeated, so each feature is known by its position, from 1.")
+	}
 	return err
 }
 

@@ -66,7 +66,7 @@ func locked[T any](ctx context.Context, p *Project, fn func(*op) (T, error)) (T,
 			return zero, err
 		}
 	}
-	if o.view, err = p.read(ctx, repo, nil, askGit, ""); err != nil {
+	if o.view, err = p.readWhole(ctx, repo); err != nil {
 		return zero, err
 	}
 	repo.SetPassEnv(o.seal.Rules.PassEnv)

@@ -136,6 +136,9 @@ func (p *Project) read(ctx context.Context, repo *git.Repo, known *past, fresh f
 	if err := errors.Join(p.confine(v.seal.List), p.confine(v.seal.Notes), p.confine(OwnDir)); err != nil {
 		return nil, err
 	}
+	if err := v.requireCheckedOut(ctx); err != nil {
+		return nil, err
+	}
 	files.addFile(v.seal.List, p.abs(v.seal.List))
 	keep = keep && files.stamps[v.seal.List].settled()
 	if v.working, err = p.readList(v.seal.List, files.stamps); err != nil {
