@@ -60,6 +60,16 @@ func TestScriptsThatServe(t *testing.T) {
 	}
 }
 
+func TestAPauseBetweenTwoServersIsWaitedOut(t *testing.T) {
+	t.Parallel()
+	p := endless
+	p.fair, p.brief = 3*time.Second, 3*time.Second
+	a := up(t, script(t, `"$APP" serve -kind api -name api -port 0 -say http://localhost:%d & sleep 10; exec "$APP" serve`), p)
+	if got := get(a.URL()); got != ours {
+		t.Errorf("%s gave %q", a.URL(), got)
+	}
+}
+
 func TestScriptsThatServeNothing(t *testing.T) {
 	t.Parallel()
 	advice := endless
@@ -91,6 +101,7 @@ func TestScriptsThatFail(t *testing.T) {
 		"exits":               {"seq 5000; printf '\\e[31mno module named x\\e[0m\\n' >&2; exit 3", "init.sh exited with code 3", "5000\nno module named x"},
 		"shebang flags":       {"#!/bin/bash -e\necho one; false\necho two", "code 1", "one"},
 		"needs an answer":     {"set -e\nread -p 'Go? ' a\n", "gets no input", ""},
+		"asks for ever":       {"until test \"$a\"; do read a; echo 'Answer y or n'\ndone", "gets no input", ""},
 		"no such interpreter": {"#!/opt/none/no-such-shell\n", "no-such-shell", ""},
 		"background crash":    {`"$APP" serve -port nonsense &`, "has crashed", "unknown port"},
 		"crash in a watcher":  {"echo '[nodemon] app crashed - waiting for file changes'; sleep 300", "has crashed", "file changes"},

@@ -34,12 +34,15 @@ var (
 // Signs in a script's text.
 var (
 	backgroundSign  = text.Pattern(`(?m)^[^#\n]*[^&>|\n]&([ \t]|$)`)
-	endlessSign     = text.Pattern(`while\s+(true|:)|sleep\s+(inf|\d\d)`)
+	endlessSign     = text.Pattern(`while\s+(true|:)|sleep\s+(inf|[2-9]\d|\d{3}|\d+[mhd])`)
+	pauseSign       = text.Pattern(`(?m)^[^#\n]*\bsleep\s+(\d+)`)
 	portSign        = text.Pattern(`\$\{?PORT\b`)
 	portDefaultSign = text.Pattern(`\$\{PORT:?[-=]`)
-	promptSign      = text.Pattern(`(?m)^\s*(read|select)\s|/dev/tty`)
+	promptSign      = text.Pattern(`(?m)(^|;|&&|\b(do|then))\s*(read|select)\s|/dev/tty`)
 	serviceSign     = text.Pattern(`(?m)^\s*(sudo\s+)?(docker|podman|kubectl|systemctl|launchctl|pm2|supabase|ddev|brew services)\b`)
 )
+
+const noInput = "It gets no input, so a question in it fails: give each a default."
 
 func foreign(what string) *Error {
 	return &Error{Foreign: true, Why: what + ". A server that longhaul did not start is no evidence about this code. " +
@@ -122,7 +125,7 @@ func (w *watch) failed(ctx context.Context, l *launch) error {
 	}
 	why := fmt.Sprintf("%s exited with code %d.", l.name, l.process.ExitCode())
 	if promptSign().MatchString(l.source) {
-		why += " It gets no input, so a question in it fails: give each a default."
+		why += " " + noInput
 	}
 	return errors.New(why + " Fix the cause and start the app again.")
 }

@@ -2,7 +2,10 @@ package app
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -38,6 +41,7 @@ type watch struct {
 
 	lastWork, lastOutput time.Time
 	exitedAt, answeredAt time.Time // Of the launch that is being awaited; zero until then.
+	sleptAt              time.Time // When the script was last seen in a pause that will end.
 	calmLooks            int       // How many looks in a row found a server and nothing else going on.
 }
 
@@ -109,6 +113,8 @@ func (w *watch) judge(ctx context.Context, l *launch, v view, last bool) (s serv
 
 	quiet := min(time.Since(w.lastWork), time.Since(w.lastOutput))
 	switch {
+	case !v.exited && w.asksForEver(l):
+		return server{}, false, errors.New(l.name + " keeps repeating itself. " + noInput)
 	case w.hopeless(l, v, quiet):
 		if err := w.explain(ctx, l, v); err != nil {
 			return server{}, false, err
@@ -149,11 +155,39 @@ func (w *watch) complete(l *launch, v view, s server, given bool) bool {
 		return w.calmLooks > 1
 	}
 	w.calmLooks = 0
+	if slices.Contains(v.loose, "sleep") && quiet < longestPause(l.source) {
+		w.sleptAt = time.Now()
+		return false
+	}
+	quiet = min(quiet, time.Since(w.sleptAt)) // What follows a pause has had no time to show work.
 	pausing := slices.Contains(v.loose, "sleep") && !endlessSign().MatchString(l.source)
 	if pausing || !s.page && !given || s.own && !s.latest && !v.exited {
 		return quiet > p.fair
 	}
 	return quiet > p.brief
+}
+
+// longestPause is how long a script may sleep before its next command. Sleeping that only
+// keeps it alive does not count.
+func longestPause(source string) (longest time.Duration) {
+	if at := endlessSign().FindStringIndex(source); at != nil {
+		source = source[:at[0]]
+	}
+	for _, match := range pauseSign().FindAllStringSubmatch(source, -1) {
+		seconds, _ := strconv.Atoi(match[1])
+		longest = max(longest, time.Duration(seconds+1)*time.Second)
+	}
+	return longest
+}
+
+// asksForEver reports whether a script is repeating a question that nobody will answer.
+func (w *watch) asksForEver(l *launch) bool {
+	const many, few = 500, 20
+	if w.outputSize < recentSize || !promptSign().MatchString(l.source) {
+		return false
+	}
+	lines := slices.Sorted(strings.Lines(w.output))
+	return len(lines) > many && len(slices.Compact(lines)) < few
 }
 
 // hopeless reports whether there is no more reason to expect the server that has not answered.
