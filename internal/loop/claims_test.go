@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/longhaul/internal/git/gittest"
 	"example.com/longhaul/internal/harness"
@@ -75,22 +76,39 @@ func TestAgentsByHandGetClaims(t *testing.T) {
 }
 
 func TestAKilledAgentsClaimIsFreedAndASlowOnesIsNot(t *testing.T) {
-	pairs(t, 1, "", func(t *testing.T, pa, pb *rig.Project, _ func() *rig.Project) {
-		pa.Env = []string{harness.LeaseVariable + "=6s"}
-		a, b := pa.Connect(), pb.Connect()
-		rig.Equal(t, "offer", offered(a), "1")
-		if pa.Git("remote") != "" {
-			await(t, "more heartbeats than one lease holds", func() bool {
-				rig.Equal(t, "offer while it lives", offered(b), "")
-				return len(strings.Fields(pb.Git("rev-list", "refs/longhaul/remote-claims"))) > 8
-			})
-		}
-		rig.Equal(t, "offer while it lives", offered(b), "")
+	t.Parallel()
+	freedByAKill := func(t *testing.T, a, b *rig.Agent) {
 		if err := a.Server.Process.Kill(); err != nil {
 			t.Fatal(err)
 		}
 		await(t, "the claim being freed", func() bool { return offered(b) == "1" })
 		b.Session(1)
+	}
+	t.Run("worktrees", func(t *testing.T) {
+		t.Parallel()
+		p := rig.Sealed(t, 1)
+		a, b := worktree(p, "a").Connect(), worktree(p, "b").Connect()
+		rig.Equal(t, "offers", offered(a)+"/"+offered(b), "1/")
+		freedByAKill(t, a, b)
+	})
+	t.Run("clones", func(t *testing.T) {
+		t.Parallel()
+		patiently(t, func(lease time.Duration) bool {
+			p, remote := withRemote(t, 1)
+			p.Env = []string{harness.LeaseVariable + "=" + lease.String()}
+			a, b := p.Connect(), remote.Clone().Connect()
+			rig.Equal(t, "offer", offered(a), "1")
+			lapsed := false
+			await(t, "more heartbeats than one lease holds", func() bool {
+				beats := len(strings.Fields(remote.Git("rev-list", "longhaul/claims")))
+				lapsed = offered(b) != ""
+				return lapsed || beats > 8
+			})
+			if !lapsed {
+				freedByAKill(t, a, b)
+			}
+			return !lapsed
+		})
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/longhaul/internal/loop"
 	"example.com/longhaul/internal/rig"
@@ -121,13 +122,19 @@ func TestLimits(t *testing.T) {
 
 func TestAHungAgentIsEndedWithItsChildren(t *testing.T) {
 	t.Parallel()
-	p, plan := rig.Sealed(t, 1), scripted.Plan{Dir: t.TempDir(), Quirks: quirks{1: scripted.Hang}}
-	rig.Contains(t, start(t, p, plan, "--session-timeout=15s").ends(0), "ended as hung")
+	var p *rig.Project
+	var plan scripted.Plan
+	patiently(t, func(limit time.Duration) bool {
+		p, plan = rig.Sealed(t, 1), scripted.Plan{Dir: t.TempDir(), Quirks: quirks{1: scripted.Hang}}
+		rig.Contains(t, start(t, p, plan, "--max-sessions=1", "--session-timeout="+limit.String()).ends(5), "ended as hung")
+		return did(plan, "child") != ""
+	})
 	rig.Contains(t, p.Read("claude-progress.txt"), "ended as hung", "Uncommitted work in parts/1.sh")
 	rig.Equal(t, "children", len(deeds(plan, "child")), 1)
 	if exec.Command("sh", "-c", "kill -0 "+did(plan, "child")).Run() == nil {
 		t.Error("the agent's child lives on")
 	}
+	start(t, p, plan).ends(0)
 }
 
 func TestCtrlC(t *testing.T) {

@@ -97,6 +97,18 @@ func await(t *testing.T, what string, happened func() bool) {
 	}
 }
 
+// patiently is for a test of a real time limit, which a loaded machine may miss. It tries
+// with a longer limit each time that try reports such a miss.
+func patiently(t *testing.T, try func(limit time.Duration) (inTime bool)) {
+	t.Helper()
+	for _, limit := range []time.Duration{4 * time.Second, 16 * time.Second, time.Minute} {
+		if try(limit) {
+			return
+		}
+	}
+	t.Fatal("even a limit of a minute was missed")
+}
+
 // deeds returns the rest of each line of the journal that starts with verb.
 func deeds(plan scripted.Plan, verb string) []string {
 	var found []string

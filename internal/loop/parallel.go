@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net"
+	"os"
 	"slices"
 	"strconv"
 	"sync"
@@ -19,6 +20,9 @@ import (
 // gives each agent a work tree. The seats know of one another only through claims.
 func (r *run) workInParallel(ctx context.Context, first *seat) error {
 	if err := first.setUp(ctx); err != nil {
+		if s, ok := errors.AsType[*stop](err); ok && s.ending == Done {
+			r.clearAway(ctx)
+		}
 		return err
 	}
 	crew, err := r.owner.Crew(ctx, r.Parallel)
@@ -27,6 +31,21 @@ func (r *run) workInParallel(ctx context.Context, first *seat) error {
 	}
 	r.owner.Close() // It must not pass for an agent that is at work in the owner's checkout.
 	ending := r.fillSeats(ctx, crew)
+	return cmp.Or(r.gather(ctx, crew), ending)
+}
+
+// clearAway removes the work trees that an earlier run kept until the owner had merged them.
+// The project is done whether or not that works.
+func (r *run) clearAway(ctx context.Context) {
+	if crew, err := r.owner.Crew(ctx, 0); err == nil {
+		if _, err := os.Stat(crew.Folder); err == nil {
+			r.owner.Close()
+			_ = r.gather(ctx, crew)
+		}
+	}
+}
+
+func (r *run) gather(ctx context.Context, crew *harness.Crew) error {
 	gathered, err := crew.Gather(context.WithoutCancel(ctx))
 	switch {
 	case gathered.Merge != "":
@@ -34,7 +53,7 @@ func (r *run) workInParallel(ctx context.Context, first *seat) error {
 	case gathered.Kept > 0:
 		r.display.say(0, "note", "%s with unfinished work or ignored files kept in %s", text.Count(gathered.Kept, "worktree"), crew.Folder)
 	}
-	return cmp.Or(err, ending)
+	return err
 }
 
 // setUp runs the planner and the initializer for as long as they are needed.

@@ -178,6 +178,18 @@ func TestEachAgentHasItsOwnPort(t *testing.T) {
 	rig.Equal(t, "agents started", did(plan, "role"), "")
 }
 
+func TestWorktreesGoOnceTheOwnerHasMerged(t *testing.T) {
+	t.Parallel()
+	p, plan := rig.Sealed(t, 1), scripted.Plan{Dir: t.TempDir()}
+	p.Write("draft.txt", "mine")
+	rig.Contains(t, start(t, p, plan, "--parallel=2").ends(0), "git merge")
+	p.Remove("draft.txt")
+	p.Git("merge", "-q", "longhaul/shared/main")
+	start(t, p, plan, "--parallel=2").ends(0)
+	rig.Equal(t, "branches", p.Git("branch", "--format=%(refname:short)"), "main")
+	rig.Equal(t, "work trees", strings.Count(p.Git("worktree", "list", "--porcelain"), "HEAD "), 1)
+}
+
 func TestParallelOnUnusualCheckouts(t *testing.T) {
 	t.Parallel()
 	p, plan := rig.Sealed(t, 4), scripted.Plan{Dir: t.TempDir()}
