@@ -47,7 +47,9 @@ func TestTheBriefingTellsOfAnUnfinishedMerge(t *testing.T) {
 	commitAll(p)
 	p.Git("checkout", "-q", "-")
 	p.Git("merge", "--no-ff", "--no-commit", "side")
-	rig.Contains(t, p.Connect().Must("start_session", nil).JSON, "middle of a merge")
+	a := p.Connect()
+	rig.Contains(t, a.Must("start_session", nil).JSON, "middle of a merge")
+	rig.Contains(t, a.Refused(harness.GitBusy, "commit_checkpoint", rig.Args{"message": "Stop", "end_session": true}).Next, "not saved")
 }
 
 func TestAdoptionSaysWhenItCannotUseTheIds(t *testing.T) {

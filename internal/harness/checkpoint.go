@@ -55,6 +55,10 @@ func (p *Project) Checkpoint(ctx context.Context, h Handoff) (CheckpointReply, e
 		if isBlank(h.Message) {
 			return reply, refuse(BadInput, "a checkpoint needs a message").then("Say in `message` what changed and why, for an agent with no memory.")
 		}
+		if err := o.repo.Unfinished(); err != nil {
+			// A note written now would be in the way of finishing, or be lost by aborting.
+			return reply, refuse(GitBusy, "%v", err).then("Finish or abort what git is doing, then call again: your note was not saved.")
+		}
 		if err := cmp.Or(requireShort("message", h.Message), requireShort("next", h.Next), requireShort("blockers", h.Blockers),
 			p.requireIdentity(ctx), o.repo.Busy()); err != nil {
 			return reply, err
