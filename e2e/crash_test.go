@@ -14,6 +14,7 @@ import (
 
 	"example.com/longhaul/internal/harness"
 	"example.com/longhaul/internal/rig"
+	"example.com/longhaul/internal/rig/wait"
 	"example.com/longhaul/internal/spec"
 )
 
@@ -120,16 +121,6 @@ func TestRaceLosesNoUpdate(t *testing.T) {
 	}
 }
 
-// eventually waits for something that has no event to wait on.
-func eventually(t *testing.T, what string, happened func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("still waiting until %s", what)
-		}
-	}
-}
-
 // waitingCheck returns a check that runs until a file named go appears in outside.
 func waitingCheck(outside *rig.Project) string {
 	return fmt.Sprintf("run cd '%s'; echo $$ >> started; until [ -e go ]; do sleep 0.05; done", outside.Dir)
@@ -144,7 +135,7 @@ func TestLongCallCanBeJoined(t *testing.T) {
 	rig.Equal(t, "a read meanwhile", a.Must("read_progress", nil).Total, 1)
 	rig.Equal(t, "still running", a.Must("try_check", slow).Running, true)
 	outside.Write("go", "")
-	eventually(t, "the check is green", func() bool { return a.Must("try_check", slow).OK })
+	wait.Until(t, "the check is green", func() bool { return a.Must("try_check", slow).OK })
 	rig.Equal(t, "runs", strings.Count(outside.Read("started"), "\n"), 1)
 }
 
@@ -155,7 +146,7 @@ func TestCancelStopsTheWork(t *testing.T) {
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
 		defer cancel()
-		eventually(t, "the check has started", func() bool { return outside.Has("started") && outside.Read("started") != "" })
+		wait.Until(t, "the check has started", func() bool { return outside.Has("started") && outside.Read("started") != "" })
 	}()
 	if r, err := a.Try(ctx, "try_check", args{"check": waitingCheck(outside)}); err == nil {
 		t.Fatalf("the call was not cancelled: %s", r.JSON)
@@ -190,7 +181,7 @@ func TestCrashLeavesNoAppBrowserOrProfile(t *testing.T) {
 	a := p.Connect()
 	rig.Equal(t, "the check", a.Must("try_check", args{"check": titleCheck}).OK, true)
 	kill(t, a)
-	eventually(t, "no process or file is left", func() bool {
+	wait.Until(t, "no process or file is left", func() bool {
 		left, err := os.ReadDir(temp)
 		return err == nil && len(left) == 0 && len(processesMentioning(temp)) == 0
 	})

@@ -17,7 +17,7 @@ type commitCheckpointInput struct {
 var commitCheckpoint = tool[commitCheckpointInput, harness.CheckpointReply]{
 	name: "commit_checkpoint",
 	description: "Run the gates, replay the saved checks, write the handoff note and commit. Ends the agent session if a feature passed. " +
-		"Call it before you stop: even when refused it saves your note and work.",
+		"Call it before you stop: even if a gate or check fails, it saves your note and work.",
 	effect: executes,
 	core:   true,
 	run: func(ctx context.Context, p *harness.Project, in commitCheckpointInput) (harness.CheckpointReply, error) {

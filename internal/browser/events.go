@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp/jsonv2"
@@ -237,7 +235,7 @@ func (t *Tab) waitingFor(matters func(*pending) bool) string {
 // socketEcho is how long after an event stream opens, or a WebSocket opens or sends, a page is expected to hear back.
 const socketEcho = 300 * time.Millisecond
 
-var timestamp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d{9,}`) })
+var timestamp = text.Pattern(`\d{9,}`)
 
 func (t *Tab) handleNetwork(name string, data []byte) {
 	var event struct {

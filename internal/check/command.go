@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -239,7 +238,7 @@ func (c *command) number(i int) int {
 	return n
 }
 
-var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_][\w-]{0,63}$`) })
+var plainName = text.Pattern(`^[A-Za-z_][\w-]{0,63}$`)
 
 // validate refuses arguments that have the right form but can never work.
 func (c *command) validate() error {

@@ -11,11 +11,9 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"example.com/longhaul/internal/browser"
@@ -28,7 +26,7 @@ type response struct {
 	body   string
 }
 
-var formBody = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w.%\[\]-]+=`) })
+var formBody = text.Pattern(`^[\w.%\[\]-]+=`)
 
 // request does an http line.
 func (r *run) request(ctx context.Context, c *command, limit time.Duration) error {

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -101,10 +100,8 @@ func (m match) String() string {
 }
 
 var (
-	number = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`([-−]\p{Sc}?)?(\d{1,3}(?:,\d{3})+\b(?:\.\d+)?|\d*\.?\d+(?:e[-+]?\d+)?)`)
-	})
-	longNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d{16}`) })
+	number     = text.Pattern(`([-−]\p{Sc}?)?(\d{1,3}(?:,\d{3})+\b(?:\.\d+)?|\d*\.?\d+(?:e[-+]?\d+)?)`)
+	longNumber = text.Pattern(`\d{16}`)
 )
 
 // numberIn reads the one number in a text such as "Total: $1,204.50". A text with two has none.

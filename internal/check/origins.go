@@ -78,7 +78,9 @@ func (r *run) resolve(path string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%q is not a path; write one such as /settings, with %%25 for a %% sign", text.Line(path, 100))
 	}
-	if r.null && origin(to.String()) != "" {
+	// Under another of its names, the app's port may be a stranger's.
+	alias := origin(to.String()) == origin(base.String()) && !strings.HasSuffix(to.Hostname(), ".localhost")
+	if alias || r.null && origin(to.String()) != "" {
 		to.Scheme, to.Host = base.Scheme, base.Host
 	}
 	if !r.app.owns(to.String()) {

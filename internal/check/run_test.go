@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"example.com/longhaul/internal/rig/wait"
 )
 
 func TestHTTP(t *testing.T) {
@@ -216,11 +218,11 @@ func testBrowserComesAndGoes(t *testing.T, like *Runner) {
 	if result := r.Run(t.Context(), sound, env, Options{}); !result.OK {
 		t.Errorf("the next check gives %s", toJSON(result))
 	}
-	for running := true; running; time.Sleep(10 * time.Millisecond) { // the idle browser ends
+	wait.Until(t, "the idle browser ends", func() bool {
 		r.mu.Lock()
-		running = r.browser != nil
-		r.mu.Unlock()
-	}
+		defer r.mu.Unlock()
+		return r.browser == nil
+	})
 
 	for _, find := range []func() (string, error){
 		func() (string, error) { return "", os.ErrNotExist },
@@ -233,5 +235,14 @@ func testBrowserComesAndGoes(t *testing.T, like *Runner) {
 	}
 	if result := r.Run(t.Context(), parse(t, "http GET /\nbody Hi"), env, Options{}); !result.OK {
 		t.Errorf("http without a browser gives %s", toJSON(result))
+	}
+}
+
+func TestAnotherNameForTheAppsPortLeadsToTheApp(t *testing.T) {
+	t.Parallel()
+	env := serve(t, "Hi") // It listens on 127.0.0.1 alone.
+	source := "http GET " + strings.Replace(env.URL, "127.0.0.1", "[::1]", 1) + "\nbody Hi"
+	if result := NewRunner().Run(t.Context(), parse(t, source), env, Options{}); !result.OK {
+		t.Errorf("got %s", toJSON(result))
 	}
 }

@@ -105,7 +105,9 @@ func (r *Runner) RunNull(ctx context.Context, c *Check, dir string, environ []st
 		Restart: func(context.Context) (string, error) { return url, nil },
 	}, Options{})
 	run.null = true
-	return r.run(ctx, run)
+	result := r.run(ctx, run)
+	result.Unavailable = result.Unavailable || result.browserLost && !result.OK // That failure says nothing of the check.
+	return result
 }
 
 func (r *Runner) run(ctx context.Context, run *run) Result {

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -32,11 +30,9 @@ const (
 )
 
 var (
-	valueMark  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`__` + valueVariable + `\d+__`) })
-	inertValue = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_ .,:/@+=%-]*$`) })
-	evaluator  = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(^|/)(eval|let|ssh|xargs|(ba|da|z)?sh|[gm]?awk|sed|sqlite3|--eval|-[a-z]?[cepr])$`)
-	})
+	valueMark  = text.Pattern(`__` + valueVariable + `\d+__`)
+	inertValue = text.Pattern(`^[\pL\pN_ .,:/@+=%-]*$`)
+	evaluator  = text.Pattern(`(^|/)(eval|let|ssh|xargs|(ba|da|z)?sh|[gm]?awk|sed|sqlite3|--eval|-[a-z]?[cepr])$`)
 )
 
 // parseShell reads a run line, and returns with it the placeholders whose values it needs, in order.

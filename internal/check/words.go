@@ -2,17 +2,15 @@ package check
 
 import (
 	"errors"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"example.com/longhaul/internal/text"
 )
 
 // notComment matches a word that begins with # but is an order number or a colour.
-var notComment = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^#(\d|([[:xdigit:]]{3}){1,2}(\s|$))`)
-})
+var notComment = text.Pattern(`^#(\d|([[:xdigit:]]{3}){1,2}(\s|$))`)
 
 // nextWord takes one word off a line as a shell would, but expands nothing. ok is false at the end or at a comment.
 func nextWord(line string) (word, rest string, ok bool, err error) {
@@ -72,9 +70,7 @@ func splitWords(line string) ([]string, error) {
 }
 
 // placeholder matches {{NAME}}, and {{{{, which stands for two plain braces.
-var placeholder = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\{\{\{\{|\{\{[\w-]+\}\}`)
-})
+var placeholder = text.Pattern(`\{\{\{\{|\{\{[\w-]+\}\}`)
 
 // fillIn replaces each {{NAME}} in s by value(NAME), and {{{{ by braces.
 func fillIn(s, braces string, value func(name string) string) string {

@@ -39,7 +39,7 @@ func BenchmarkCheckpoint(b *testing.B) {
 				status := p.state()
 				must(p.Fingerprint(b.Context(), status.Head, status.Changes, nil))
 				p.Hazards(status.Changes, nil)
-				p.commit(pathsOf(status.Changes)...)
+				p.commit(Paths(status.Changes)...)
 				p.fingerprint()
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(plain), "x-plain")

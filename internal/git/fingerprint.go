@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/text"
 )
 
@@ -24,14 +25,14 @@ func (r *Repo) Fingerprint(ctx context.Context, head string, changes []Change, o
 		omit = func(string) bool { return false }
 	}
 	changes = slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return omit(c.Path) })
-	if err := confine(pathsOf(changes)); err != nil {
+	if err := confine(Paths(changes)); err != nil {
 		return "", err
 	}
 	base, err := r.list(ctx, head)
 	if err != nil {
 		return "", err
 	}
-	changed := setOf(pathsOf(changes))
+	changed := setOf(Paths(changes))
 	var total sum
 	for path, term := range base.terms {
 		if !changed[path] && !omit(path) {
@@ -39,7 +40,7 @@ func (r *Repo) Fingerprint(ctx context.Context, head string, changes []Change, o
 		}
 	}
 	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Deleted })
-	now, err := r.hash(ctx, head, base.files, pathsOf(changes))
+	now, err := r.hash(ctx, head, base.files, Paths(changes))
 	if err != nil {
 		return "", err
 	}
@@ -61,7 +62,7 @@ func (r *Repo) Fingerprint(ctx context.Context, head string, changes []Change, o
 
 // uncommitted fingerprints the repository at path, or gives "" if its commit says it all.
 func (r *Repo) uncommitted(ctx context.Context, path string) (string, error) {
-	if !exists(r.abs(path + "/.git")) {
+	if !disk.Exists(r.abs(path + "/.git")) {
 		return "", nil
 	}
 	inner, err := Open(ctx, r.abs(path))

@@ -6,14 +6,13 @@ import (
 	"io"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
+	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/text"
 )
 
@@ -138,7 +137,7 @@ func (r *Repo) dependencyFolder(dir string, known map[string]string) string {
 }
 
 func (r *Repo) holdsDependencies(dir string) bool {
-	has := func(name string) bool { return exists(r.abs(dir + "/" + name)) }
+	has := func(name string) bool { return disk.Exists(r.abs(dir + "/" + name)) }
 	switch path.Base(dir) {
 	case "node_modules", "bower_components", "jspm_packages", ".pnpm-store", ".venv", "site-packages", "__pypackages__", ".tox", ".nox", ".terraform", ".gradle":
 		return true
@@ -156,13 +155,9 @@ func (r *Repo) holdsDependencies(dir string) bool {
 
 var (
 	// A key's header alone appears in code that reads keys, so its body must follow.
-	privateKey = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]+: .*\n)*[A-Za-z0-9+/]{40}`)
-	})
+	privateKey = text.Pattern(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]+: .*\n)*[A-Za-z0-9+/]{40}`)
 	// A setting with a secret's name, and a value that is not a reference to a variable.
-	credential = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?im)^[^#;\n=]*(?:token|_auth|authident|password|secret|_key)["']?[ \t]*[=:][ \t]*["']?[^\s"'$]`)
-	})
+	credential = text.Pattern(`(?im)^[^#;\n=]*(?:token|_auth|authident|password|secret|_key)["']?[ \t]*[=:][ \t]*["']?[^\s"'$]`)
 )
 
 // secret says what kind of secret a change would bring into the repository, or gives "".

@@ -118,7 +118,7 @@ func (p project) commit(paths ...string) string {
 func (p project) checkpoint() string {
 	p.t.Helper()
 	before := p.fingerprint()
-	commit := p.commit(pathsOf(p.state().Changes)...)
+	commit := p.commit(Paths(p.state().Changes)...)
 	same(p.t, "changes after the commit", p.changes(), "")
 	same(p.t, "fingerprint after the commit", p.fingerprint(), before)
 	same(p.t, "fingerprint in a new process", open(p.t, p.Dir).fingerprint(), before)
@@ -174,15 +174,6 @@ func isError[E error](t testing.TB, err error, containing string) {
 	}
 }
 
-func eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for start := time.Now(); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Since(start) > time.Minute {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 // age makes a file look as if it was written d ago.
 func age(path string, d time.Duration) {
 	then := time.Now().Add(-d)
@@ -197,6 +188,6 @@ func commitAll(dir string) int {
 	r := must(Open(ctx, dir))
 	changes := must(r.Status(ctx)).Changes
 	fmt.Println("ready")
-	must(r.Commit(ctx, "from another process", pathsOf(changes)))
+	must(r.Commit(ctx, "from another process", Paths(changes)))
 	return 0
 }

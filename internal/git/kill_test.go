@@ -14,6 +14,9 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"example.com/longhaul/internal/disk"
+	"example.com/longhaul/internal/rig/wait"
 )
 
 // committer starts another process that commits p's changes, and returns once it is about to.
@@ -31,7 +34,7 @@ func committer(p project) *exec.Cmd {
 const hang = `echo $$ $PPID >.git/pids.new; mv .git/pids.new .git/pids; exec sleep 600`
 
 func (p project) hanging() (hook, git int) {
-	eventually(p.t, "the hook runs", func() bool { return exists(p.abs(".git/pids")) })
+	wait.Until(p.t, "the hook runs", func() bool { return disk.Exists(p.abs(".git/pids")) })
 	pids := strings.Fields(p.read(".git/pids"))
 	return must(strconv.Atoi(pids[0])), must(strconv.Atoi(pids[1]))
 }
@@ -66,8 +69,8 @@ func TestKillAtEachStageOfACommit(t *testing.T) {
 					check(syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL))
 				}
 				_ = cmd.Wait() // It was killed.
-				eventually(t, "git ends", ended(gitID))
-				eventually(t, "the hook ends", ended(hookID))
+				wait.Until(t, "git ends", ended(gitID))
+				wait.Until(t, "the hook ends", ended(hookID))
 				p.rm(".git/hooks")
 				same(t, "busy", p.Busy(), nil)
 				same(t, "changes", p.changes(), changes)
@@ -147,8 +150,8 @@ func TestCancelEndsGitAndItsChildren(t *testing.T) {
 		if err := <-result; !errors.Is(err, context.Canceled) {
 			t.Fatal(err)
 		}
-		eventually(t, "git ends", ended(git))
-		eventually(t, "the "+culprit+" ends", ended(child))
+		wait.Until(t, "git ends", ended(git))
+		wait.Until(t, "the "+culprit+" ends", ended(child))
 		p.rm(".git/hooks")
 		p.git("config", "filter.slow.clean", "cat")
 		p.checkpoint()
@@ -168,6 +171,6 @@ func TestRecoveryWaitsForAGitThatSurvives(t *testing.T) {
 	_ = cmd.Wait() // It was killed.
 	p.rm(".git/hooks")
 	same(t, "busy", p.Busy(), nil)
-	same(t, "HEAD.lock is there", exists(p.abs(".git/HEAD.lock")), false)
+	same(t, "HEAD.lock is there", disk.Exists(p.abs(".git/HEAD.lock")), false)
 	p.checkpoint()
 }

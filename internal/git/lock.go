@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"example.com/longhaul/internal/disk"
 )
 
 const (
@@ -32,7 +34,7 @@ var operations = [][2]string{
 // else holds index.lock. It first tidies up after a call of ours that was killed.
 func (r *Repo) Busy() error {
 	ctx := context.Background()
-	if exists(r.private("journal")) || exists(r.private("next-index")) {
+	if disk.Exists(r.private("journal")) || disk.Exists(r.private("next-index")) {
 		lock := flock.New(r.private("lock"))
 		// If the lock is held, those files belong to a call that is alive.
 		if free, err := lock.TryLock(); err == nil && free {
@@ -49,7 +51,7 @@ func (r *Repo) Busy() error {
 // Unfinished returns a BusyError if a merge, a rebase or the like is under way. It only reads.
 func (r *Repo) Unfinished() error {
 	for _, op := range operations {
-		if exists(filepath.Join(r.GitDir, op[0])) {
+		if disk.Exists(filepath.Join(r.GitDir, op[0])) {
 			return &BusyError{Why: fmt.Sprintf("git is in the middle of a %[1]s; resolve its conflicts and run `git %[1]s --continue`, or run `git %[1]s --abort`", op[1])}
 		}
 	}
@@ -129,7 +131,7 @@ func (w *writer) close() {
 // index.lock is taken as a hard link to a file of ours, which is how recover knows its own.
 func (w *writer) install(ctx context.Context, ix *index) (done bool, err error) {
 	next, lock := w.private("next-index"), w.indexPath()+".lock"
-	if !exists(ix.path) {
+	if !disk.Exists(ix.path) {
 		return true, nil
 	}
 	if err := os.Rename(ix.path, next); err != nil {

@@ -216,7 +216,7 @@ func (w *writer) move(ctx context.Context, m Move, head string, changed deltas) 
 }
 
 // Moving reports whether a Move is under way, or was cut short.
-func (r *Repo) Moving() bool { return exists(r.private(moveFile)) }
+func (r *Repo) Moving() bool { return disk.Exists(r.private(moveFile)) }
 
 // FinishMove completes a Move that was cut short. The files that it writes may have been
 // edited since, so it first saves them under refs/longhaul/saved.

@@ -90,25 +90,6 @@ func (r *Repo) refLock(ref string) string {
 	return filepath.Join(dir, filepath.FromSlash(ref)+".lock")
 }
 
-// Refs maps the full name of each ref that starts with prefix to its hash.
-func (r *Repo) Refs(ctx context.Context, prefix string) (map[string]string, error) {
-	args := []string{"for-each-ref", "--format=%(objectname) %(refname)"}
-	if folder := prefix[:strings.LastIndex(prefix, "/")+1]; folder != "" {
-		args = append(args, "--", folder)
-	}
-	out, err := r.line(ctx, args...)
-	if err != nil {
-		return nil, err
-	}
-	refs := map[string]string{}
-	for line := range strings.SplitSeq(out, "\n") {
-		if hash, name, ok := strings.Cut(line, " "); ok && strings.HasPrefix(name, prefix) {
-			refs[name] = hash
-		}
-	}
-	return refs, nil
-}
-
 // Commit is one entry of a log.
 type Commit struct {
 	Hash, Subject string

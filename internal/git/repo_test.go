@@ -86,9 +86,8 @@ func TestHeadAndRefs(t *testing.T) {
 	p.hook("reference-transaction", "exit 1")
 	for _, ref := range []string{"refs/longhaul/saved/a-1", "refs/longhaul/saved/b-1", "refs/longhaul/anchor"} {
 		check(p.SetRef(ctx, ref, first))
+		same(t, ref, must(p.Resolve(ctx, ref)), first)
 	}
-	same(t, "refs in a folder", len(must(p.Refs(ctx, "refs/longhaul/saved/"))), 2)
-	same(t, "refs by the start of a name", must(p.Refs(ctx, "refs/longhaul/saved/a-")), map[string]string{"refs/longhaul/saved/a-1": first})
 }
 
 func TestLogAndShowStayInTheProject(t *testing.T) {

@@ -148,7 +148,7 @@ func (r *Repo) planRestore(ctx context.Context, commit string, saved []Change, k
 		return nil, err
 	}
 	before, now := byPath(saved), byPath(status.Changes)
-	todo := setOf(pathsOf(status.Changes))
+	todo := setOf(Paths(status.Changes))
 	for _, files := range []map[string]entry{head, want} {
 		for name := range files {
 			if head[name] != want[name] {

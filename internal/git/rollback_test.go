@@ -3,6 +3,7 @@ package git
 import (
 	"testing"
 
+	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/git/gittest"
 )
 
@@ -54,7 +55,7 @@ func TestRestoreNeverLosesAByte(t *testing.T) {
 	want["plain"] = "false old"
 	same(t, "files", onDisk(p.Dir), want)
 	same(t, "written through a link", onDisk(outside), nil)
-	same(t, "an emptied folder is there", exists(p.abs("empty")), false)
+	same(t, "an emptied folder is there", disk.Exists(p.abs("empty")), false)
 }
 
 func TestRestoreToNoCommit(t *testing.T) {

@@ -102,7 +102,7 @@ func TestGitAsItIsSetUp(t *testing.T) {
 			p.put("swap/f", "1", "folder", "file", "link", "file", "*", "two", "new\nline", "two", "-rf", "two")
 			check(os.Chmod(p.abs("run"), 0o644))
 			secondFiles := onDisk(p.Dir)
-			check(p.Save(ctx, "refs/longhaul/saved", "saved", pathsOf(p.state().Changes)))
+			check(p.Save(ctx, "refs/longhaul/saved", "saved", Paths(p.state().Changes)))
 			_, left := p.restore(first)
 			same(t, "left", left, nil)
 			same(t, "files after a rollback", onDisk(p.Dir), firstFiles)
@@ -216,7 +216,7 @@ func TestRandomEdits(t *testing.T) {
 			}
 			edited, what := onDisk(p.Dir), "seed "+strconv.Itoa(int(seed))+" round "+strconv.Itoa(round)
 			if random.IntN(2) == 0 {
-				check(p.Save(t.Context(), "refs/longhaul/saved", "saved", pathsOf(p.state().Changes)))
+				check(p.Save(t.Context(), "refs/longhaul/saved", "saved", Paths(p.state().Changes)))
 				p.restore("HEAD")
 				same(t, what+": rolled back", onDisk(p.Dir), committed)
 				same(t, what+": changes", p.changes(), "")

@@ -6,11 +6,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"example.com/longhaul/internal/disk"
 )
 
 // sparse reports whether the work tree is a sparse checkout. For most, that takes no process.
 func (r *Repo) sparse(ctx context.Context) (bool, error) {
-	if !exists(filepath.Join(r.GitDir, "info", "sparse-checkout")) {
+	if !disk.Exists(filepath.Join(r.GitDir, "info", "sparse-checkout")) {
 		return false, nil
 	}
 	return r.Setting(ctx, "core.sparseCheckout", false)
@@ -24,7 +26,7 @@ func (r *Repo) Omitted(ctx context.Context, paths ...string) ([]string, error) {
 	out, err := r.Run(ctx, nil, append([]string{"ls-files", "-z", "-t", "--"}, paths...)...)
 	var omitted []string
 	for _, record := range splitZ(out) {
-		if record[0] == 'S' && !exists(r.abs(record[2:])) {
+		if record[0] == 'S' && !disk.Exists(r.abs(record[2:])) {
 			omitted = append(omitted, record[2:])
 		}
 	}

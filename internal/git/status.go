@@ -180,7 +180,7 @@ func (r *Repo) Differing(ctx context.Context, commit string, paths ...string) ([
 			return nil, err
 		}
 	}
-	changed := setOf(pathsOf(status.Changes))
+	changed := setOf(Paths(status.Changes))
 	var doubtful []string
 	for path, e := range want {
 		if changed[path] || head[path] != e {
@@ -196,7 +196,8 @@ func (r *Repo) Differing(ctx context.Context, commit string, paths ...string) ([
 	return differing, nil
 }
 
-func pathsOf(changes []Change) []string {
+// Paths returns the path of each change.
+func Paths(changes []Change) []string {
 	paths := make([]string, len(changes))
 	for i, c := range changes {
 		paths[i] = c.Path

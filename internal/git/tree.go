@@ -7,6 +7,8 @@ import (
 	"path"
 	"strings"
 	"time"
+
+	"example.com/longhaul/internal/disk"
 )
 
 // gitlink is the mode of an entry that names another repository's commit.
@@ -128,7 +130,7 @@ func (p prober) probe(name string) (kind, fs.FileInfo) {
 		return absent, nil
 	case err != nil: // Git will say what is wrong with it.
 		return file, nil
-	case info.IsDir() && exists(p.repo.abs(name+"/.git")):
+	case info.IsDir() && disk.Exists(p.repo.abs(name+"/.git")):
 		return nested, nil
 	case info.IsDir():
 		return folder, nil
@@ -146,9 +148,4 @@ func (p prober) parent(name string) kind {
 		p.folders[dir] = k
 	}
 	return k
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/spec"
 	"example.com/longhaul/internal/text"
 )
@@ -86,7 +87,7 @@ func (v *view) additionsNeedOwner() bool {
 }
 
 func (o *op) propose(ctx context.Context, proposal *Proposal) error {
-	if !exists(o.p.abs(proposal.path())) {
+	if !disk.Exists(o.p.abs(proposal.path())) {
 		e := o.edit()
 		e.files[proposal.path()] = sign(proposal.path(), proposal)
 		if _, err := e.apply(ctx); err != nil {

@@ -79,7 +79,7 @@ func (p *Project) Amend(ctx context.Context, req AmendRequest, shown AmendPlan) 
 			return done, err
 		}
 		if len(a.undone) > 0 {
-			present := slices.DeleteFunc(a.undone, func(path string) bool { return !exists(p.abs(path)) })
+			present := slices.DeleteFunc(a.undone, func(path string) bool { return !disk.Exists(p.abs(path)) })
 			if done.Saved, err = o.saveBeforeReplacing(ctx, "amend", present); err != nil {
 				return done, err
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/git"
 	"example.com/longhaul/internal/history"
 	"example.com/longhaul/internal/spec"
@@ -108,7 +109,7 @@ func (v *view) keepSince(ctx context.Context, base string, a *Audit) error {
 	}
 	a.Attention = slices.DeleteFunc(a.Attention, func(item Item) bool {
 		return len(item.paths) > 0 && !slices.ContainsFunc(item.paths, func(path string) bool {
-			return then(path) != nil && checkDigest(string(then(path))) != v.p.digestOf(path) || then(path) == nil && exists(v.p.abs(path))
+			return then(path) != nil && checkDigest(string(then(path))) != v.p.digestOf(path) || then(path) == nil && disk.Exists(v.p.abs(path))
 		})
 	})
 	return nil

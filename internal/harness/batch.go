@@ -77,7 +77,7 @@ func settled(ctx context.Context, repo *git.Repo, fn func() error) error {
 }
 
 // unsettled reports whether files are being changed, or were when a call was killed.
-func unsettled(repo *git.Repo) bool { return exists(localDir(repo, journalFile)) || repo.Moving() }
+func unsettled(repo *git.Repo) bool { return disk.Exists(localDir(repo, journalFile)) || repo.Moving() }
 
 func completeJournal(repo *git.Repo) error {
 	path := localDir(repo, journalFile)

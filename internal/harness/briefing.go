@@ -183,7 +183,7 @@ func (p *Project) Start(ctx context.Context, agent string) (Started, error) {
 			reply.Resumed = "The last agent session left no handoff."
 		}
 		if len(c.changes) > 0 {
-			reply.Resumed += " Uncommitted work is in " + text.Some(pathsOf(c.changes), 8) + `. Finish it, or drop it with rollback "work".`
+			reply.Resumed += " Uncommitted work is in " + text.Some(git.Paths(c.changes), 8) + `. Finish it, or drop it with rollback "work".`
 		}
 		reply.Resumed, reply.Note, reply.Elapsed = text.Line(reply.Resumed, 600), p.oneCallNote(), Since(started)
 		return reply, nil

@@ -127,7 +127,7 @@ func (o *op) checkpoint(ctx context.Context, h Handoff) (CheckpointReply, error)
 		}
 	}
 	changing := slices.DeleteFunc(slices.Clone(o.code.changes), func(c git.Change) bool { return slices.Contains(tested.changes, c) })
-	return CheckpointReply{}, refuse(UnsafeCommit, "these files change each time the app, a check, a gate or a hook runs: %s", text.Some(pathsOf(changing), 8)).
+	return CheckpointReply{}, refuse(UnsafeCommit, "these files change each time the app, a check, a gate or a hook runs: %s", text.Some(git.Paths(changing), 8)).
 		then("Write such output under $LONGHAUL_DATA, or list it in .gitignore, then call again.")
 }
 
@@ -242,7 +242,7 @@ func (o *op) commitCheckpoint(ctx context.Context, h Handoff, c Checkpoint, repl
 
 	tell(ctx, "committing", 0, 0)
 	message := commitMessage(h.Message, c)
-	commit, err := o.commit(ctx, message, pathsOf(tested.changes), slices.Concat(pathsOf(tested.own), e.paths()))
+	commit, err := o.commit(ctx, message, git.Paths(tested.changes), slices.Concat(git.Paths(tested.own), e.paths()))
 	var fingerprint string
 	if err == nil {
 		fingerprint, err = o.repo.Fingerprint(context.WithoutCancel(ctx), commit, nil, o.isOwn)

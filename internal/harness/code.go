@@ -48,10 +48,6 @@ func (c *code) generatedNames() []string {
 	return slices.Compact(names)
 }
 
-func pathsOf(changes []git.Change) []string {
-	return mapped(changes, func(c git.Change) string { return c.Path })
-}
-
 // isOwn reports whether a path is left out of the fingerprint as longhaul's own.
 func (v *view) isOwn(path string) bool {
 	return path == v.seal.List || path == v.seal.Notes || inDir(path, OwnDir) && path != AppPath

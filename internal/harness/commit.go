@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/git"
 	"example.com/longhaul/internal/text"
 )
@@ -42,7 +43,7 @@ func (o *op) withOwnFiles(ctx context.Context, code, own []string) (paths, force
 	slices.Sort(own)
 	var present, deleted []string
 	for _, path := range slices.Compact(own) {
-		if exists(o.p.abs(path)) {
+		if disk.Exists(o.p.abs(path)) {
 			present = append(present, path)
 		} else {
 			deleted = append(deleted, path)
@@ -79,7 +80,7 @@ func (o *op) commitOwn(ctx context.Context, message string, others ...string) (c
 		return "", later + "there is a pass whose code is not committed.", nil
 	}
 	o.code = nil
-	if commit, err = o.commit(ctx, message, nil, append(pathsOf(c.own), others...)); err == nil {
+	if commit, err = o.commit(ctx, message, nil, append(git.Paths(c.own), others...)); err == nil {
 		return commit, "", o.afterCommit(ctx, commit)
 	}
 	if hook, ok := errors.AsType[*git.HookError](err); ok {

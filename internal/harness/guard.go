@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -41,7 +39,7 @@ func ForbidAmend() *Refusal {
 		then(`Call add_features to propose features, or rollback with what "spec" to restore the sealed files. Put any other wish in a handoff.`)
 }
 
-var privateFolder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|/)\.git/(worktrees/[^/]+/)?longhaul(/|$)`) })
+var privateFolder = text.Pattern(`(^|/)\.git/(worktrees/[^/]+/)?longhaul(/|$)`)
 
 // ForbidEdit returns why an agent may not change the file at path, or nil if it may. With
 // whole, path may be a folder that is to be removed or moved with all that it holds.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/longhaul/internal/disk"
+	"example.com/longhaul/internal/git"
 	"example.com/longhaul/internal/progress"
 	"example.com/longhaul/internal/text"
 )
@@ -71,11 +72,11 @@ func (o *op) handOff(ctx context.Context, h Handoff, refused string) (string, er
 	}
 	var ref string
 	if len(c.changes) > 0 {
-		if ref, err = o.saveBeforeReplacing(ctx, "handoff", pathsOf(slices.Concat(c.changes, c.own))); err != nil {
+		if ref, err = o.saveBeforeReplacing(ctx, "handoff", git.Paths(slices.Concat(c.changes, c.own))); err != nil {
 			return "", err
 		}
 		refused += fmt.Sprintf(". Uncommitted work in %s is still in the work tree, and saved at %s",
-			text.Some(pathsOf(c.changes), 5), ref)
+			text.Some(git.Paths(c.changes), 5), ref)
 	}
 	e := o.edit()
 	if err := o.addEntry(e, h, &Checkpoint{Refused: refused}); err != nil {

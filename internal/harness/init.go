@@ -78,13 +78,13 @@ func (p *Project) Init(ctx context.Context, req InitRequest) (InitReply, error) 
 
 // makeRepo runs `git init`, once it is clear that the rest will work.
 func (p *Project) makeRepo(ctx context.Context, req InitRequest) error {
-	if !exists(p.abs(sealPath)) {
+	if !disk.Exists(p.abs(sealPath)) {
 		if _, err := (&view{p: p}).planAdoption(ctx, req); err != nil {
 			return err
 		}
 	}
 	near := p.Dir
-	for !exists(near) {
+	for !disk.Exists(near) {
 		near = filepath.Dir(near)
 	}
 	if err := git.CheckIdentity(ctx, near); err != nil {
@@ -127,7 +127,7 @@ func (v *view) adoptionMessage() string {
 // startFiles returns the harness files that are also code, where they exist.
 func (v *view) startFiles() []string {
 	return slices.DeleteFunc([]string{GoalPath, app.FindScript(v.p.Dir), AppPath}, func(path string) bool {
-		return path == "" || !exists(v.p.abs(path))
+		return path == "" || !disk.Exists(v.p.abs(path))
 	})
 }
 
@@ -248,7 +248,7 @@ func (o *op) adopt(ctx context.Context, req InitRequest, reply *InitReply) error
 	}
 	o.seal = a.seal
 	e := o.edit()
-	if e.files = a.files; exists(o.p.abs(a.seal.Notes)) {
+	if e.files = a.files; disk.Exists(o.p.abs(a.seal.Notes)) {
 		a.kept = append(a.kept, a.seal.Notes)
 	} else {
 		e.files[a.seal.Notes], _ = progress.Add(nil, progress.Entry{
@@ -287,7 +287,7 @@ func (o *op) adopt(ctx context.Context, req InitRequest, reply *InitReply) error
 		return err
 	}
 	var note string
-	reply.Commit, note, err = o.commitOwn(ctx, o.adoptionMessage(), append(pathsOf(changes), RulesPath)...)
+	reply.Commit, note, err = o.commitOwn(ctx, o.adoptionMessage(), append(git.Paths(changes), RulesPath)...)
 	reply.Adopted, reply.Warnings = a.kept, []string{note}
 	if o.list != nil && !o.list.OwnIDs && slices.ContainsFunc(o.list.Features, func(f spec.Feature) bool { return f.ID != "" }) {
 		reply.Warnings = append(reply.Warnings, "Some ids in the list are missing or repeated, so each feature is known by its position, from 1.")

@@ -144,7 +144,7 @@ func (o *op) planMove(ctx context.Context, tip string) (move git.Move, conflicts
 		return move, nil, err
 	}
 	move = git.Move{Branch: o.past.branch, Head: o.past.head, NewHead: tip, NewFiles: tip}
-	code, own, err := o.withOwnFiles(ctx, pathsOf(c.changes), pathsOf(c.own))
+	code, own, err := o.withOwnFiles(ctx, git.Paths(c.changes), git.Paths(c.own))
 	if err != nil {
 		return move, nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/git"
 )
 
@@ -45,7 +46,7 @@ func locked[T any](ctx context.Context, p *Project, fn func(*op) (T, error)) (T,
 	var zero T
 	repo, err := p.Repo(ctx)
 	if errors.Is(err, git.ErrNoRepo) {
-		if exists(p.abs(sealPath)) {
+		if disk.Exists(p.abs(sealPath)) {
 			return zero, refuse(NotInitialized, "this project is not in a git repository").then("Call init_project, which makes one.")
 		}
 		err = new(view).requireSealIntact()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strconv"
+
+	"example.com/longhaul/internal/disk"
 )
 
 // Outlook is all that whoever starts agents may decide from.
@@ -62,7 +64,7 @@ func (out Outlook) achieved(features []*feature) (a Achieved) {
 		}
 	}
 	v := out.view
-	add(&a.Milestones, "planned", !v.sealed && exists(v.p.abs(GoalPath)))
+	add(&a.Milestones, "planned", !v.sealed && disk.Exists(v.p.abs(GoalPath)))
 	add(&a.Milestones, "sealed", v.sealed)
 	add(&a.Milestones, "listed", v.sealed && out.Total > 0)
 	add(&a.Milestones, "done", out.State == Done)

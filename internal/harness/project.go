@@ -16,13 +16,13 @@ package harness
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
 
 	"example.com/longhaul/internal/check"
+	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/git"
 	"example.com/longhaul/internal/spec"
 )
@@ -74,10 +74,10 @@ func (p *Project) Close() {
 
 // Repo returns the git repository that holds the project, or git.ErrNoRepo.
 func (p *Project) Repo(ctx context.Context) (*git.Repo, error) {
-	if repo := p.repo.Load(); repo != nil && exists(repo.GitDir) {
+	if repo := p.repo.Load(); repo != nil && disk.Exists(repo.GitDir) {
 		return repo, nil
 	}
-	if !exists(p.Dir) {
+	if !disk.Exists(p.Dir) {
 		return nil, git.ErrNoRepo
 	}
 	repo, err := git.Open(ctx, p.Dir)
@@ -94,10 +94,10 @@ func Locate(dir string) (string, error) {
 	dir = resolve(dir)
 	if !mayBeProject(dir) {
 		return "", refuse(BadInput, "longhaul was started in %s, which is not a project folder", dir).
-			then("Start it in the project's folder, or name that folder with --root.")
+			then("Start it in the project's folder, or name that folder with -C.")
 	}
 	chain := []string{dir}
-	for d := dir; !exists(filepath.Join(d, ".git")); {
+	for d := dir; !disk.Exists(filepath.Join(d, ".git")); {
 		if d = filepath.Dir(d); !mayBeProject(d) {
 			chain = chain[:1] // Outside a repository nothing above can be ours.
 			break
@@ -105,7 +105,7 @@ func Locate(dir string) (string, error) {
 		chain = append(chain, d)
 	}
 	for _, d := range chain {
-		if exists(filepath.Join(d, sealPath)) {
+		if disk.Exists(filepath.Join(d, sealPath)) {
 			return d, nil
 		}
 	}
@@ -157,11 +157,6 @@ func resolve(path string) string {
 		return filepath.Join(resolve(parent), filepath.Base(path))
 	}
 	return path
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return !errors.Is(err, os.ErrNotExist)
 }
 
 type progressKey struct{}

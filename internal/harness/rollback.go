@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/git"
 	"example.com/longhaul/internal/progress"
 	"example.com/longhaul/internal/text"
@@ -72,7 +73,7 @@ func (o *op) restoreSpec(ctx context.Context, reply *RollbackReply) (err error) 
 		return nil
 	}
 	paths := slices.Sorted(maps.Keys(o.mends))
-	present := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !exists(o.p.abs(path)) })
+	present := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !disk.Exists(o.p.abs(path)) })
 	if reply.Saved, err = o.saveBeforeReplacing(ctx, "spec", present); err != nil {
 		return err
 	}
@@ -106,14 +107,14 @@ func (o *op) commitRestored(ctx context.Context, reply *RollbackReply) error {
 // restoreSessionLogs brings back what went with a deleted OwnDir, beside the sealed files.
 func (o *op) restoreSessionLogs(ctx context.Context, e *edit) error {
 	commit := cmp.Or(o.checkpointCommit(ctx, ""), o.past.head)
-	if commit == "" || exists(o.p.abs(sealPath)) {
+	if commit == "" || disk.Exists(o.p.abs(sealPath)) {
 		return nil
 	}
 	paths, err := o.repo.Differing(ctx, commit, sessionsDir, proposalsDir, archiveDir, AppPath)
 	if err != nil {
 		return err
 	}
-	paths = slices.DeleteFunc(paths, func(path string) bool { return exists(o.p.abs(path)) })
+	paths = slices.DeleteFunc(paths, func(path string) bool { return disk.Exists(o.p.abs(path)) })
 	files, err := o.repo.Show(ctx, versionsAt(commit, paths)...)
 	for i, data := range files {
 		e.files[paths[i]] = data
@@ -158,7 +159,7 @@ func (o *op) restoreWork(ctx context.Context, req RollbackRequest, reply *Rollba
 	if len(c.changes) == 0 && !moves && len(o.violations) == 0 {
 		return nil
 	}
-	if reply.Saved, err = o.saveBeforeReplacing(ctx, "work", pathsOf(slices.Concat(c.changes, c.own))); err != nil {
+	if reply.Saved, err = o.saveBeforeReplacing(ctx, "work", git.Paths(slices.Concat(c.changes, c.own))); err != nil {
 		return err
 	}
 	if err := o.restoreSpec(ctx, &RollbackReply{}); err != nil {
@@ -198,7 +199,7 @@ func (o *op) restoreWork(ctx context.Context, req RollbackRequest, reply *Rollba
 	if err != nil {
 		return err
 	}
-	if reply.Commit, err = o.commit(ctx, message+"\n\n"+codeTrailer+code+"\n", pathsOf(restored), pathsOf(c.own)); err != nil {
+	if reply.Commit, err = o.commit(ctx, message+"\n\n"+codeTrailer+code+"\n", git.Paths(restored), git.Paths(c.own)); err != nil {
 		return err
 	}
 	return o.afterCommit(ctx, reply.Commit)

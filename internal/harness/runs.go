@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"example.com/longhaul/internal/check"
+	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/git"
 )
 
@@ -50,7 +51,7 @@ func logOf(name string, r check.Result) string {
 // for a project that is not adopted, where nothing may be written.
 func (p *Project) SaveLog(ctx context.Context, content string) string {
 	repo, err := p.Repo(ctx)
-	if err != nil || !exists(p.abs(sealPath)) {
+	if err != nil || !disk.Exists(p.abs(sealPath)) {
 		return ""
 	}
 	return writeLog(newRun(repo), content)
@@ -96,7 +97,7 @@ func (o *op) keepPictures(k key, result check.Result) error {
 	}
 	err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "the-end.jpg"), result.Picture, 0o600))
 	for _, shot := range result.Shots {
-		if exists(shot) { // A name that the check used twice has moved already.
+		if disk.Exists(shot) { // A name that the check used twice has moved already.
 			err = errors.Join(err, os.Rename(shot, filepath.Join(dir, filepath.Base(shot))))
 		}
 	}

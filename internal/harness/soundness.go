@@ -182,6 +182,9 @@ func (o *op) requireNotVacuous(ctx context.Context, c *check.Check) error {
 		return err
 	}
 	result := o.p.runner.RunNull(ctx, c, dir, proc.Environ(nil, "LONGHAUL_DATA="+data))
+	if ctx.Err() == nil && result.Unavailable {
+		return refuse(Unavailable, "could not make sure that the check can fail: %s", result.Why).then("Call again.")
+	}
 	if ctx.Err() != nil || !result.OK {
 		return ctx.Err()
 	}

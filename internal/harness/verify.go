@@ -141,7 +141,7 @@ func (c *Case) fill(o check.Outcome) {
 }
 
 func (p *Project) viewToVerify(ctx context.Context, req VerifyRequest) (*view, error) {
-	if len(req.Files) > 0 && !exists(p.abs(sealPath)) {
+	if len(req.Files) > 0 && !disk.Exists(p.abs(sealPath)) {
 		return &view{p: p, seal: &Seal{Rules: defaultRules()}}, nil
 	}
 	v, err := p.load(ctx, askGit, "")

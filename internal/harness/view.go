@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/git"
 	"example.com/longhaul/internal/progress"
 	"example.com/longhaul/internal/spec"
@@ -93,7 +94,7 @@ func (p *Project) load(ctx context.Context, fresh freshness, base string) (*view
 	if repo == nil || err == nil && len(v.violations) == 0 && !unsettled(repo) {
 		return v, err
 	}
-	if !exists(localDir(repo, filesLock)) {
+	if !disk.Exists(localDir(repo, filesLock)) {
 		return v, err // Nobody has ever written here, and reading must not start to.
 	}
 	// What looks like tampering may be a batch half done, by a live or a killed writer.

@@ -57,7 +57,7 @@ func (p *Project) Crew(ctx context.Context, n int) (*Crew, error) {
 	}
 	for i := 1; i <= n; i++ {
 		top, branch := c.place(i)
-		if !exists(top) {
+		if !disk.Exists(top) {
 			if err := v.repo.AddWorktree(ctx, top, branch); err != nil {
 				return nil, err
 			}
@@ -120,7 +120,7 @@ func (c *Crew) Gather(ctx context.Context) (g Gathered, err error) {
 	}
 	for i := 1; i <= MostAgents; i++ {
 		top, branch := c.place(i)
-		if !exists(top) {
+		if !disk.Exists(top) {
 			continue
 		}
 		if !merged || !c.spent(ctx, top) || t.repo.RemoveWorktree(ctx, top, branch) != nil {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/longhaul/internal/disk"
 	"example.com/longhaul/internal/harness"
 	"example.com/longhaul/internal/proc"
 	"example.com/longhaul/internal/text"
@@ -140,19 +141,13 @@ func (s *seat) noteSetUp(ctx context.Context, role Role) error {
 // environ is the owner's whole environment, which the host needs to log in, and our own variables.
 func (s *seat) environ(a *agent) []string {
 	env := append(os.Environ(), harness.RunVariable+"="+a.token, RoleVariable+"="+string(a.role), "PWD="+s.project.Dir)
-	if found, err := exec.LookPath("longhaul"); err != nil || !sameFile(found, s.Program) {
+	if found, err := exec.LookPath("longhaul"); err != nil || !disk.Same(found, s.Program) {
 		env = append(env, "PATH="+filepath.Dir(s.Program)+string(os.PathListSeparator)+os.Getenv("PATH"))
 	}
 	if s.port != 0 {
 		env = append(env, "PORT="+strconv.Itoa(s.port))
 	}
 	return env
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 func (s *seat) prompt(role Role, out harness.Outlook) string {

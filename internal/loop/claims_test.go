@@ -13,6 +13,7 @@ import (
 	"example.com/longhaul/internal/harness"
 	"example.com/longhaul/internal/rig"
 	"example.com/longhaul/internal/rig/scripted"
+	"example.com/longhaul/internal/rig/wait"
 )
 
 func worktree(p *rig.Project, branch string) *rig.Project {
@@ -81,7 +82,7 @@ func TestAKilledAgentsClaimIsFreedAndASlowOnesIsNot(t *testing.T) {
 		if err := a.Server.Process.Kill(); err != nil {
 			t.Fatal(err)
 		}
-		await(t, "the claim being freed", func() bool { return offered(b) == "1" })
+		wait.Until(t, "the claim being freed", func() bool { return offered(b) == "1" })
 		b.Session(1)
 	}
 	t.Run("worktrees", func(t *testing.T) {
@@ -99,7 +100,7 @@ func TestAKilledAgentsClaimIsFreedAndASlowOnesIsNot(t *testing.T) {
 			a, b := p.Connect(), remote.Clone().Connect()
 			rig.Equal(t, "offer", offered(a), "1")
 			lapsed := false
-			await(t, "more heartbeats than one lease holds", func() bool {
+			wait.Until(t, "more heartbeats than one lease holds", func() bool {
 				beats := len(strings.Fields(remote.Git("rev-list", "longhaul/claims")))
 				lapsed = offered(b) != ""
 				return lapsed || beats > 8

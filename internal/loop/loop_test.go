@@ -12,6 +12,7 @@ import (
 	"example.com/longhaul/internal/loop"
 	"example.com/longhaul/internal/rig"
 	"example.com/longhaul/internal/rig/scripted"
+	"example.com/longhaul/internal/rig/wait"
 )
 
 func TestFromAGoalToDone(t *testing.T) {
@@ -150,7 +151,7 @@ func TestCtrlC(t *testing.T) {
 	rig.Equal(t, "after one Ctrl-C", did(plan, "took")+" / "+did(plan, "built"), "1 / 1")
 
 	twice := start(t, p, plan)
-	await(t, "the agent hanging", func() bool { return did(plan, "child") != "" })
+	wait.Until(t, "the agent hanging", func() bool { return did(plan, "child") != "" })
 	twice.interrupt()
 	twice.says("Ctrl-C again")
 	twice.interrupt()

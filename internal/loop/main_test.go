@@ -14,6 +14,7 @@ import (
 
 	"example.com/longhaul/internal/rig"
 	"example.com/longhaul/internal/rig/scripted"
+	"example.com/longhaul/internal/rig/wait"
 )
 
 func TestMain(m *testing.M) {
@@ -85,16 +86,7 @@ func (r *running) interrupt() {
 
 func (r *running) says(text string) {
 	r.t.Helper()
-	await(r.t, "the run saying "+text, func() bool { return strings.Contains(r.output(), text) })
-}
-
-func await(t *testing.T, what string, happened func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !happened(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting for " + what)
-		}
-	}
+	wait.Until(r.t, "the run saying "+text, func() bool { return strings.Contains(r.output(), text) })
 }
 
 // patiently is for a test of a real time limit, which a loaded machine may miss. It tries
@@ -124,7 +116,7 @@ func did(plan scripted.Plan, verb string) string { return strings.Join(deeds(pla
 
 func awaitDeed(t *testing.T, plan scripted.Plan, deed string) {
 	t.Helper()
-	await(t, deed, func() bool { return slices.Contains(plan.Journal(), deed) })
+	wait.Until(t, deed, func() bool { return slices.Contains(plan.Journal(), deed) })
 }
 
 func attempts(p *rig.Project, id string) int {

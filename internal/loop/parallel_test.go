@@ -14,6 +14,7 @@ import (
 	"example.com/longhaul/internal/harness"
 	"example.com/longhaul/internal/rig"
 	"example.com/longhaul/internal/rig/scripted"
+	"example.com/longhaul/internal/rig/wait"
 )
 
 var (
@@ -137,7 +138,7 @@ func TestAKilledParallelRunIsPickedUp(t *testing.T) {
 	t.Parallel()
 	p, plan := rig.Sealed(t, 4), scripted.Plan{Dir: t.TempDir(), Quirks: quirks{1: scripted.Hang, 2: scripted.Hang}}
 	r := start(t, p, plan, "--parallel=2")
-	await(t, "both agents hanging", func() bool { return len(deeds(plan, "child")) == 2 })
+	wait.Until(t, "both agents hanging", func() bool { return len(deeds(plan, "child")) == 2 })
 	if err := r.cmd.Process.Signal(os.Kill); err != nil {
 		t.Fatal(err)
 	}
