@@ -40,6 +40,7 @@ func TestBadInputNamesTheCauseAndChangesNothing(t *testing.T) {
 		{"try_check", args{"check": "run true", "save_as": "../x"}, harness.BadInput, "save_as"},
 		{"add_features", args{"features": []spec.Draft{{}}}, harness.BadInput, "empty description"},
 		{"list_failing_features", args{"cursor": "x"}, harness.BadInput, "cursor"},
+		{"list_failing_features", args{"limit": 1e30}, harness.BadInput, "`limit` cannot be"},
 		{"read_progress", args{"project": ".."}, harness.BadInput, "outside"},
 		{"init_project", args{"features": []spec.Draft{{Description: "Less"}}}, harness.BadInput, "initialized already"},
 	} {
@@ -147,6 +148,7 @@ func TestCommandLineExitCodes(t *testing.T) {
 		{`call claim_feature {"id":"7"}`, 1, "unknown_feature"},
 		{"call nonesuch", 2, "set_feature_pass"},
 		{"call read_progress {", 2, "JSON"},
+		{"call read_progress []", 2, "this is a JSON array"},
 		{"nonesuch", 2, "--help"},
 		{"verify --shard 3/2", 2, "I/N"},
 		{"verify good.check bad.check --shard 1/2", 0, "1 passed, 0 failed"},

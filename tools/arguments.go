@@ -64,7 +64,10 @@ func quoteNumber(value json.RawMessage) json.RawMessage {
 func decode(req mcp.CallToolRequest, in any) error {
 	decoder := json.NewDecoder(bytes.NewReader(req.Params.RawArguments))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(in); err != nil {
+	err := decoder.Decode(in)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return errors.New("`" + wrong.Field + "` cannot be this " + wrong.Value)
+	} else if err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return nil

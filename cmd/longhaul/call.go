@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -83,5 +84,8 @@ func readArguments(stdin io.Reader, args []string) (map[string]json.RawMessage, 
 		}
 	}
 	err := json.Unmarshal([]byte(source), &arguments)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = errors.New("this is a JSON " + wrong.Value)
+	}
 	return arguments, err
 }

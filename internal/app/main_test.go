@@ -14,10 +14,12 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"example.com/longhaul/internal/proc"
+	"example.com/longhaul/internal/rig/wait"
 )
 
 // TestMain doubles as the programs that the tests' scripts start: "$APP" serve and "$APP" own.
@@ -165,18 +167,28 @@ const ours, theirs = "<h1>ours</h1>", "<h1>theirs</h1>"
 // stranger is a web server that the app did not start. It returns the port.
 func stranger(t *testing.T, port string) string {
 	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:"+port)
-	must(t, err)
+	var l net.Listener
+	wait.Until(t, "port "+port+" is free", func() bool { // A process that has just ended keeps its port a moment longer.
+		var err error
+		l, err = net.Listen("tcp", "127.0.0.1:"+port)
+		return err == nil
+	})
 	s := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, theirs) })}
 	go func() { _ = s.Serve(l) }()
 	t.Cleanup(func() { _ = s.Close() })
 	return strconv.Itoa(portOf(l))
 }
 
-func closedPort(t testing.TB) string {
-	port, err := freePort(0, nil)
-	must(t, err)
-	return strconv.Itoa(port)
+var portsGiven atomic.Int32
+
+// closedPort lies below the ports that the system hands out, so that no other test's process gets it meanwhile.
+func closedPort(t testing.TB) (port string) {
+	wait.Until(t, "a port is free", func() bool {
+		n, err := tryPort(20000 + os.Getpid()%100*100 + int(portsGiven.Add(1)))
+		port = strconv.Itoa(n)
+		return err == nil
+	})
+	return port
 }
 
 func exists(o Options, name string) bool {
