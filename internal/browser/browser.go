@@ -30,6 +30,7 @@ type Browser struct {
 	outbox  chan *cdproto.Message
 	lost    chan struct{} // closed when the pipe ends
 	profile string
+	shell   bool // it is a headless shell, not a full browser
 	stop    func()
 
 	// mu guards what follows, and the state of every Visit, User and Tab.
@@ -113,10 +114,14 @@ func launch(ctx context.Context, path string, extra ...string) (*Browser, error)
 	defer cancel()
 	// Every new page waits for us, so that a popup's first script is watched too.
 	attach := request{"Target.setAutoAttach", params{"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": []params{{"type": "page"}}}}
-	if err := b.call(ctx, nil, attach, nil); err != nil {
+	var version struct {
+		Product string `json:"product"`
+	}
+	if err := cmp.Or(b.call(ctx, nil, attach, nil), b.call(ctx, nil, request{method: "Browser.getVersion"}, &version)); err != nil {
 		b.Close()
 		return nil, fmt.Errorf("the browser %s does not start (%w); install another, or set LONGHAUL_BROWSER. It said: %s", filepath.Base(path), err, cmp.Or(complaint(output.String()), "nothing"))
 	}
+	b.shell = strings.HasPrefix(version.Product, "HeadlessChrome/")
 	return b, nil
 }
 
@@ -149,6 +154,7 @@ func connect(cmd *exec.Cmd) (*chromedp.PipeConn, error) {
 		_ = conn.Close()
 		return nil, err
 	}
+	batch(cmd.Process.Pid)
 	return conn, nil
 }
 

@@ -126,6 +126,10 @@ func (t *Tab) Hover(ctx context.Context, until time.Time, target Target, offset 
 
 // Wheel turns the mouse wheel over a target, by pixels: down, or up if negative.
 func (t *Tab) Wheel(ctx context.Context, until time.Time, target Target, by int) error {
+	// The wheel, unlike the buttons, goes to what is drawn under the pointer.
+	if err := t.user.drawWhole(ctx); err != nil {
+		return err
+	}
 	_, err := t.act(ctx, until, target, action{Verb: "hover"}, func(_ finding, at point) error {
 		return t.input(ctx, move(at), request{"Input.dispatchMouseEvent", params{"type": "mouseWheel", "x": at.X, "y": at.Y, "deltaX": 0, "deltaY": by}})
 	})

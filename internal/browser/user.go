@@ -25,6 +25,7 @@ type User struct {
 	visit   *Visit
 	id      string
 
+	window    window
 	tabs      []*Tab // in the order opened
 	settings  []request
 	downloads []*download
@@ -49,7 +50,8 @@ func (v *Visit) NewUser(ctx context.Context) (*User, error) {
 		b.Close()
 		return nil, fmt.Errorf("the browser opens no window: %w", err)
 	}
-	u := &User{browser: b, visit: v, id: made.ID, settings: []request{viewport(1280, 720)}}
+	w := window{width: 1280, height: 720, whole: !b.shell}
+	u := &User{browser: b, visit: v, id: made.ID, window: w, settings: []request{w.metrics()}}
 	b.mu.Lock()
 	b.users[u.id] = u
 	v.users = append(v.users, u)
@@ -67,7 +69,7 @@ func (u *User) NewTab(ctx context.Context) (*Tab, error) {
 	var made struct {
 		ID string `json:"targetId"`
 	}
-	if err := u.browser.call(ctx, nil, request{"Target.createTarget", params{"url": "about:blank", "browserContextId": u.id, "width": 1280, "height": 720, "newWindow": true}}, &made); err != nil {
+	if err := u.browser.call(ctx, nil, u.window.open(u.id), &made); err != nil {
 		return nil, err
 	}
 	var tab *Tab
@@ -181,15 +183,6 @@ func (u *User) openTabs() []*Tab {
 	u.browser.mu.Lock()
 	defer u.browser.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(u.tabs), func(t *Tab) bool { return errors.Is(context.Cause(t.life), errClosed) })
-}
-
-func viewport(width, height int) request {
-	return request{"Emulation.setDeviceMetricsOverride", params{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false}}
-}
-
-// SetViewport sets the size of the user's windows.
-func (u *User) SetViewport(ctx context.Context, width, height int) error {
-	return u.set(ctx, viewport(width, height))
 }
 
 // SetMedia makes one of dark, light, print, screen and reduced-motion hold for media queries, in place of the last.

@@ -169,6 +169,7 @@ return (name, args, element) => {
   try {
     return operations[name](args, element);
   } finally {
+    look();
     memos = new Map();
   }
 };

@@ -1,7 +1,7 @@
 // Runs before a document's own scripts, and keeps count of the work that the page has begun but not finished.
 
 // A page may have a Map or a Set of its own.
-const { CSS, DOMMatrix, Event, JSON, Map, Math, MutationObserver, Number, Object, Promise, Proxy, RegExp, Set, String, WeakSet } = window;
+const { CSS, DOMMatrix, Event, JSON, Map, Math, MutationObserver, Number, Object, Promise, Proxy, RegExp, Set, String, WeakSet, screen } = window;
 const getComputedStyle = window.getComputedStyle.bind(window);
 const later = window.setTimeout.bind(window);
 const nextFrame = window.requestAnimationFrame.bind(window);
@@ -12,6 +12,9 @@ const SHORT = 1500;
 const wrap = (owner, name, apply) => {
   if (owner?.[name]) owner[name] = new Proxy(owner[name], { apply });
 };
+
+// The window fills the screen, whatever part of it the browser draws.
+for (const [name, side] of [['outerWidth', 'width'], ['outerHeight', 'height']]) Object.defineProperty(window, name, { get: () => screen[side] });
 
 // A callback that runs three times with no input in between is a loop, which never finishes.
 const runs = new Map();
@@ -150,12 +153,21 @@ async function quiet({ rendering, longest }) {
   return rested && !busy({ rendering, longest });
 }
 
-// change resolves when the document changes, or after a tick for what no observer sees.
+// The document often changes between a look that misses and the wait that follows, so watching begins with the look.
+let stale = false, onChange = null;
+const lookout = new MutationObserver(() => {
+  lookout.disconnect();
+  stale = true;
+  onChange?.(true);
+});
+function look() {
+  stale = false;
+  lookout.observe(document, everything);
+}
+
+// change resolves when the document has changed since the last look, or after a tick for what no observer sees.
 function change() {
-  return new Promise(resolve => {
-    const done = () => { observer.disconnect(); resolve(true); };
-    const observer = new MutationObserver(done);
-    observer.observe(document, everything);
-    later(done, 100);
-  });
+  const changed = stale;
+  look();
+  return changed || new Promise(resolve => later(onChange = resolve, 100, true));
 }
