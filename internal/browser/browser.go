@@ -48,6 +48,8 @@ func flags(profile string) []string {
 		// Each of these starts a process, or builds a frame anew, for no gain to a check.
 		"SpareRendererForSitePerProcess", "WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "BackForwardCache", "RenderDocument",
 		"ProactivelySwapBrowsingInstance", "Prerender2", "Translate", "MediaRouter", "OptimizationHints", "AutofillServerCommunication",
+		// Each of these builds a database for every context.
+		"DIPS", "DeclarativePerformanceObserver", "DomStorageSqliteInMemory",
 		// These drop or divert input, or change the address asked for.
 		"PaintHolding", "PasswordLeakDetection", "HttpsUpgrades", "LocalNetworkAccessChecks",
 	}

@@ -54,23 +54,36 @@ func (t *Tab) ifOurs(address string, do func(ours bool)) {
 	}()
 }
 
+// A document is what a frame shows.
+type document struct {
+	Frame       string `json:"id"`
+	Loader      string `json:"loaderId"`
+	URL         string `json:"url"`
+	Fragment    string `json:"urlFragment"`
+	Unreachable string `json:"unreachableUrl"`
+}
+
+func (d document) address() string { return cmp.Or(d.Unreachable, d.URL+d.Fragment) }
+
+func (t *Tab) enterDocument(d document) {
+	t.forget(func(r *pending) bool { return r.loader != d.Loader && (d.Frame == t.id || r.frame == d.Frame) })
+	if d.Frame == t.id {
+		t.url, t.unreachable, t.frames = d.address(), d.Unreachable != "", nil
+		t.documents++
+	}
+}
+
 func (t *Tab) handlePage(name string, data []byte) {
 	var event struct {
-		FrameID     string `json:"frameId"`
-		Parent      string `json:"parentFrameId"`
-		URL         string `json:"url"`
-		Disposition string `json:"disposition"`
-		Type        string `json:"type"`
-		Message     string `json:"message"`
-		Default     string `json:"defaultPrompt"`
-		Node        int    `json:"backendNodeId"`
-		Frame       struct {
-			ID          string `json:"id"`
-			Loader      string `json:"loaderId"`
-			URL         string `json:"url"`
-			Fragment    string `json:"urlFragment"`
-			Unreachable string `json:"unreachableUrl"`
-		} `json:"frame"`
+		FrameID     string   `json:"frameId"`
+		Parent      string   `json:"parentFrameId"`
+		URL         string   `json:"url"`
+		Disposition string   `json:"disposition"`
+		Type        string   `json:"type"`
+		Message     string   `json:"message"`
+		Default     string   `json:"defaultPrompt"`
+		Node        int      `json:"backendNodeId"`
+		Frame       document `json:"frame"`
 	}
 	if decode(data, &event) != nil {
 		return
@@ -94,12 +107,7 @@ func (t *Tab) handlePage(name string, data []byte) {
 	case "domContentEventFired":
 		t.loading = t.waitingFor(func(r *pending) bool { return r.kind == "Document" && r.frame == t.id && !r.answered }) != ""
 	case "frameNavigated":
-		f := event.Frame
-		t.forget(func(r *pending) bool { return r.loader != f.Loader && (f.ID == t.id || r.frame == f.ID) })
-		if f.ID == t.id {
-			t.url, t.unreachable, t.frames = cmp.Or(f.Unreachable, f.URL+f.Fragment), f.Unreachable != "", nil
-			t.documents++
-		}
+		t.enterDocument(event.Frame)
 	case "navigatedWithinDocument":
 		if top {
 			t.url, t.leaving = event.URL, time.Time{}

@@ -18,11 +18,27 @@ func (t *Tab) Picture(ctx context.Context) ([]byte, error) {
 }
 
 func (t *Tab) capture(ctx context.Context, p params) ([]byte, error) {
+	if err := t.show(ctx); err != nil {
+		return nil, err
+	}
 	var shot struct {
 		Data []byte `json:"data"`
 	}
 	err := t.call(ctx, request{"Page.captureScreenshot", p}, &shot)
 	return shot.Data, err
+}
+
+// show has the tab drawn. The browser would wait for ever for a picture of one that is behind another, or has never had a document.
+func (t *Tab) show(ctx context.Context) error {
+	if t.URL() == "" && !t.popup {
+		if err := t.call(ctx, request{"Page.navigate", params{"url": "about:blank"}}, nil); err != nil {
+			return err
+		}
+		if _, err := t.await(ctx, time.Now().Add(5*time.Second), func() bool { return t.url != "" && !t.loading }); err != nil {
+			return err
+		}
+	}
+	return t.call(ctx, toFront, nil)
 }
 
 // pixels gives a digest of how an element looks. It must stand still, or any two looks would differ.

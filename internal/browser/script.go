@@ -22,7 +22,11 @@ var pageScript = sync.OnceValue(func() string {
 	read := func(names ...string) (source string) {
 		for _, name := range names {
 			data, _ := pageFiles.ReadFile("page/" + name + ".js") // embedded
-			source += string(data)
+			for line := range strings.Lines(string(data)) {       // every tab is sent it, so it goes without comments and indents
+				if line = strings.TrimLeft(line, " "); !strings.HasPrefix(line, "//") {
+					source += line
+				}
+			}
 		}
 		return source
 	}

@@ -220,7 +220,7 @@ func (t *Tab) Step(ctx context.Context, until time.Time, by int) error {
 		return err
 	}
 	to := history.Current + by
-	if to < 0 || to >= len(history.Entries) || history.Entries[to].URL == "about:blank" {
+	if to < 0 || to >= len(history.Entries) || slices.Contains([]string{"", "about:blank", nowhere}, history.Entries[to].URL) {
 		return errors.New("the tab's history has no page there")
 	}
 	return t.navigate(ctx, until, request{"Page.navigateToHistoryEntry", params{"entryId": history.Entries[to].ID}})

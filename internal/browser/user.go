@@ -9,13 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
 
 const maxTabs = 20
 
-// unlessBlank spares the page script for the blank document that every tab starts with.
+// unlessBlank spares the page script for the blank document that every frame starts with.
 const unlessBlank = `if (location.href !== "about:blank") `
 
 // A User is a fresh browser context: cookies, storage and tabs that no other user shares.
@@ -26,6 +27,7 @@ type User struct {
 	id      string
 
 	window    window
+	opening   bool   // NewTab has asked for a tab that has not come yet
 	tabs      []*Tab // in the order opened
 	settings  []request
 	downloads []*download
@@ -37,7 +39,7 @@ type download struct {
 	complete   bool
 }
 
-// NewUser opens a context with one blank tab.
+// NewUser opens a context, which has no tab yet.
 func (v *Visit) NewUser(ctx context.Context) (*User, error) {
 	b := v.browser
 	var made struct {
@@ -58,8 +60,7 @@ func (v *Visit) NewUser(ctx context.Context) (*User, error) {
 	b.send(nil, request{"Browser.setDownloadBehavior", params{"browserContextId": u.id, "behavior": "allowAndName", "downloadPath": u.folder(), "eventsEnabled": true}}, nil)
 	b.send(nil, request{"Browser.grantPermissions", params{"browserContextId": u.id, "permissions": []string{"clipboardReadWrite", "clipboardSanitizedWrite"}}}, nil)
 	b.mu.Unlock()
-	_, err := u.NewTab(ctx)
-	return u, err
+	return u, nil
 }
 
 func (u *User) folder() string { return filepath.Join(u.browser.profile, "download-"+u.id) }
@@ -69,6 +70,9 @@ func (u *User) NewTab(ctx context.Context) (*Tab, error) {
 	var made struct {
 		ID string `json:"targetId"`
 	}
+	u.browser.mu.Lock()
+	u.opening = true
+	u.browser.mu.Unlock()
 	if err := u.browser.call(ctx, nil, u.window.open(u.id), &made); err != nil {
 		return nil, err
 	}
@@ -86,7 +90,9 @@ func (u *User) NewTab(ctx context.Context) (*Tab, error) {
 	return tab, tab.call(ctx, request{method: "Page.enable"}, nil)
 }
 
-// Tab waits for the user's nth tab, counting from 1 in the order opened, popups included.
+var toFront = request{method: "Page.bringToFront"}
+
+// Tab waits for the user's nth tab, counting from 1 in the order opened, popups included, and brings it to the front.
 func (u *User) Tab(ctx context.Context, n int, until time.Time) (*Tab, error) {
 	var tabs []*Tab
 	found, err := u.await(ctx, until, func() bool {
@@ -99,12 +105,16 @@ func (u *User) Tab(ctx context.Context, n int, until time.Time) (*Tab, error) {
 	if !found && len(tabs) < n {
 		return nil, fmt.Errorf("no tab %d has opened; there are %d", n, len(tabs))
 	}
+	// A full browser gives no frames to a tab that opened behind another.
+	if err := tabs[n-1].call(ctx, toFront, nil); err != nil && !refused(err) && !errors.Is(err, errClosed) {
+		return nil, err
+	}
 	return tabs[n-1], nil
 }
 
-// adopt sets up a page that is waiting to start.
-func (u *User) adopt(session, id string, popup bool) {
-	b := u.browser
+// adopt sets up a page that is waiting to start. Any that NewTab did not ask for is a popup.
+func (u *User) adopt(session, id string, hasOpener bool) {
+	b, popup := u.browser, hasOpener || !u.opening
 	if len(u.tabs) >= maxTabs {
 		// It is left waiting, which stops the script that opened it.
 		for _, t := range u.tabs {
@@ -117,6 +127,10 @@ func (u *User) adopt(session, id string, popup bool) {
 	t.life, t.end = context.WithCancelCause(context.Background())
 	b.tabs[session] = t
 	u.tabs = append(u.tabs, t)
+	if !popup {
+		u.opening = false
+		b.send(t, request{method: "Page.stopLoading"}, nil)
+	}
 	for _, r := range slices.Concat([]request{
 		{method: "Page.enable"},
 		{method: "Runtime.enable"},
@@ -128,7 +142,26 @@ func (u *User) adopt(session, id string, popup bool) {
 	}, u.settings, []request{{method: "Runtime.runIfWaitingForDebugger"}}) {
 		b.send(t, r, nil)
 	}
+	if popup {
+		go t.catchUp()
+	}
 	u.wake()
+}
+
+// catchUp learns the address of a page that did not wait, as a link that a full browser opens in the background does not.
+func (t *Tab) catchUp() {
+	var page struct {
+		Tree struct {
+			Frame document `json:"frame"`
+		} `json:"frameTree"`
+	}
+	_ = t.call(t.life, request{method: "Page.getFrameTree"}, &page) // a tab that has ended needs no address
+	t.locked(func() {
+		if top := page.Tree.Frame; t.url == "" && strings.HasPrefix(top.address(), "http") {
+			t.enterDocument(top)
+			t.user.wake()
+		}
+	})
 }
 
 func (u *User) wake() {

@@ -15,12 +15,16 @@ type window struct {
 // corner is the side of the square that is drawn of a window that is not whole.
 const corner = 64
 
-// open is the command for a blank tab in a new window.
+// nowhere is the address that a tab is opened on. Unlike about:blank, it can be stopped before it loads,
+// which spares the browser a document that the first goto would only replace.
+const nowhere = "data:,"
+
+// open is the command for a tab in a new window.
 func (w window) open(user string) request {
 	if !w.whole {
 		w.width, w.height = corner, corner
 	}
-	return request{"Target.createTarget", params{"url": "about:blank", "browserContextId": user, "newWindow": true, "width": w.width, "height": w.height}}
+	return request{"Target.createTarget", params{"url": nowhere, "browserContextId": user, "newWindow": true, "width": w.width, "height": w.height}}
 }
 
 // metrics is the setting by which a page sees a window of the full size, on a screen that it just fills.

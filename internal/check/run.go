@@ -291,9 +291,9 @@ func (r *run) open(ctx context.Context) error {
 	case len(r.people) > 10:
 		return errors.New("a check may have up to 10 users in the browser")
 	}
-	return r.onPage(ctx, defaultLoad, func(ctx context.Context, until time.Time) (err error) {
+	return r.onPage(ctx, defaultLoad, func(ctx context.Context, _ time.Time) (err error) {
 		if r.person.user, err = r.visit.NewUser(ctx); err == nil {
-			r.person.tab, err = r.person.user.Tab(ctx, 1, until)
+			r.person.tab, err = r.person.user.NewTab(ctx)
 		}
 		return err
 	})

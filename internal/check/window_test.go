@@ -1,6 +1,11 @@
 package check
 
-import "testing"
+import (
+	"bytes"
+	"image/jpeg"
+	"strings"
+	"testing"
+)
 
 // far puts an element in the corner of the window that a headless shell does not draw.
 const far = `<style>#far{position:fixed;right:9px;bottom:9px;width:200px;height:100px;overflow:auto}</style>`
@@ -37,5 +42,48 @@ func TestAPageCannotTellHowMuchOfItIsDrawn(t *testing.T) {
 		{"wheel in a larger window", say + `<div id=far onwheel="say('turned')">Pane</div>`, `goto / ; viewport 1920 1080 ; wheel css:#far 120 ; see turned`, ""},
 		{"pixels", say + `<canvas id=far onclick="this.getContext('2d').fillRect(0, 0, 9, 9)"></canvas><script>onresize = () => say('resized')</script>`,
 			`goto / ; save was from canvas pixels ; expect canvas pixels = {{was}} ; click canvas ; expect canvas pixels != {{was}} ; gone resized`, ""},
+	})
+}
+
+func TestATabThatHasLoadedNothing(t *testing.T) {
+	runAll(t, []scenario{
+		{"no way back", `Hi`, `goto / ; see Hi ; !back`, "no page there"},
+		{"settings come first", `<body><script>document.body.append(innerWidth, matchMedia('(prefers-color-scheme:dark)').matches)</script>`,
+			`viewport 400 600 ; media dark ; goto / ; see 400true`, ""},
+		{"download", ``, `goto /say?text=abc&Content-Type=application/zip ; downloaded say* abc ; !see abc`, "shows no page"},
+		{"no content", ``, `!goto /say?status=204`, "does not load"},
+		{"second tab", `Hi`, `goto / ; tab new ; !see Hi`, "shows no page"},
+		{"keys and pictures", `Hi`, `goto / ; tab new ; press a ; shot blank ; goto / ; see Hi`, ""},
+		{"error at once", `Hi<script>boom()</script>`, `!goto /`, "boom"},
+		{"tab without an opener", `<a target=_blank rel="noopener noreferrer" href="/say?text=Help">Open</a>`, `goto / ; click link:Open ; tab 2 ; see Help`, ""},
+	})
+}
+
+func TestATabBehindAnotherGetsFrames(t *testing.T) {
+	const page = `<a href=/?next>Next</a><a target=_blank href=/say?text=Help>Help</a><button onclick="count()">Count</button><p id=p></p>
+		<script>function count(n = 0) { n < 30 ? requestAnimationFrame(() => count(n + 1)) : p.append('counted') }</script>`
+	const behind = `goto / ; press Tab ; press Control+Enter ; tab 2`
+	runAll(t, []scenario{
+		{"opened behind", page, behind + ` ; url /?next ; click button:Count ; see counted`, ""},
+		{"covered by a popup", page, `goto / ; click link:Help ; click button:Count ; see counted`, ""},
+	})
+}
+
+func TestEveryKindOfTabGivesAPicture(t *testing.T) {
+	onEachBrowser(t, func(t *testing.T, r *Runner) {
+		env := serve(t, `<a href="/say?text=More">Next</a><button onclick="window.open()">Open</button>`)
+		for _, source := range []string{
+			"goto / ; tab new",
+			"goto /say?text=abc&Content-Type=application/zip",
+			"goto / ; click button:Open ; tab 2",
+			"goto / ; click button:Open ; tab 2 ; tab 1",
+			"goto / ; press Tab ; press Control+Enter ; tab 2 ; see More",
+		} {
+			result := r.Run(t.Context(), parse(t, strings.ReplaceAll(source, " ; ", "\n")), env, Options{Picture: true})
+			size, err := jpeg.DecodeConfig(bytes.NewReader(result.Picture))
+			if !result.OK || err != nil || size.Width != 1280 || size.Height != 720 {
+				t.Errorf("%s: a picture of %d by %d (%v), and %s", source, size.Width, size.Height, err, toJSON(result))
+			}
+		}
 	})
 }

@@ -70,6 +70,7 @@ const namesOf = memo(el => {
 const fold = s => s.toLowerCase();
 const quoteRegExp = s => s.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 const NO = Infinity;
+const ornaments = unicode`^[^\p{L}\p{N}]+ (?=.)|(?<=.)( [^\p{L}\p{N}]+|[*:\u2026]+|\.{3})$`;
 
 // rank says how well the best of names fits a wanted name, from 0 for exactly to NO.
 // Only case and a label's ornaments, as in "Email *", are forgiven: "Save" never fits "Save as".
@@ -78,7 +79,7 @@ function rank(names, want) {
   if (names.includes(want)) return 1;
   const folded = fold(want);
   for (const name of names.map(fold)) {
-    if (name === folded || name.includes(folded) && name.replace(/^[^\p{L}\p{N}]+ (?=.)|(?<=.)( [^\p{L}\p{N}]+|[*:…]+|\.{3})$/gu, '') === folded) return 2;
+    if (name === folded || name.includes(folded) && name.replace(ornaments(), '') === folded) return 2;
   }
   return /[^*]/.test(want) && want.includes('*') && names.some(name => wildcard(fold(name), folded.split('*'))) ? 3 : NO;
 }

@@ -3,7 +3,8 @@
 const clip = (s, most) => s.length > most ? [...s.slice(0, most)].slice(0, -1).join('').trimEnd() + '*' : s;
 // opening is the first whole words of a text, by which it can be found.
 const opening = (s, most) => s.length > most && s.lastIndexOf(' ', most) > 0 ? s.slice(0, s.lastIndexOf(' ', most)) : clip(s, most);
-const quote = s => /^[\p{L}\p{N}_.*-]+$/u.test(s) ? s : `"${s.replace(/["\\]/g, '\\$&').replaceAll('{{', '{{{{')}"`;
+const bareWord = unicode`^[\p{L}\p{N}_.*-]+$`, letter = unicode`[\p{L}\p{N}]`;
+const quote = s => s.match(bareWord()) ? s : `"${s.replace(/["\\]/g, '\\$&').replaceAll('{{', '{{{{')}"`;
 const write = target => target.map(({ kind, name }) => name ? `${kind}:${quote(name)}` : kind).join('>>');
 
 const CONTROLS = wordSet('button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio searchbox slider spinbutton switch tab textbox treeitem');
@@ -111,14 +112,14 @@ function outline() {
     const runs = new Map([...Map.groupBy(children, look)].map(([key, all]) => [key, { all, seen: 0, entries: 0 }]));
     for (const child of children) {
       if (child.nodeType === 3) {
-        if (!said && !cut && lines.length < MOST && /[\p{L}\p{N}]/u.test(child.data) && mixed(el) && !transparent(el) && textPlaced(child, el)) {
+        if (!said && !cut && lines.length < MOST && child.data.search(letter()) >= 0 && mixed(el) && !transparent(el) && textPlaced(child, el)) {
           lines.push(targetFor(el, { kind: 'text', name: opening(squeeze(child.data), 70) }));
         }
         continue;
       }
       const run = runs.get(look(child)), before = lines.length;
       if (!cut && run.seen++ === SAMPLE && (run.long = run.all.length > 4 * SAMPLE && run.entries / SAMPLE * run.all.length > ROOM)) {
-        lines.push(`… ${run.all.length - SAMPLE - 1} more like these`);
+        lines.push(`\u2026 ${run.all.length - SAMPLE - 1} more like these`);
       }
       if (!run.long || child === run.all.at(-1)) visit(child, said);
       run.entries += lines.length - before;
@@ -126,7 +127,7 @@ function outline() {
   };
   if (front) visit(front, false);
   if (document.documentElement) visit(document.body ?? document.documentElement, false);
-  return cut ? [...lines, '… the page goes on'] : lines;
+  return cut ? [...lines, '\u2026 the page goes on'] : lines;
 }
 
 // likeness is the share of letter pairs that two texts have in common.

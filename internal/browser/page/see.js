@@ -9,6 +9,9 @@ const memo = compute => key => {
   return known.get(key);
 };
 
+// unicode makes a global pattern when it is first needed. As a literal, one with \p slows the start of every document.
+const unicode = ({ raw: [source] }, made) => () => made ??= new RegExp(source, 'gu');
+
 const style = memo(el => getComputedStyle(el));
 const box = memo(el => el.getBoundingClientRect());
 const shadowOf = el => el.shadowRoot ?? closedRoots.get(el);
@@ -168,10 +171,11 @@ function decoration(el, which) {
   return content.split('" / "')[0].replace(/^"|"$/g, '').replace(/\\(["\\])/g, '$1').replace(/[\ue000-\uf8ff]/g, '');
 }
 
+const initials = unicode`(?<=^|\s)\p{L}`;
 function recase(s, how) {
   if (how === 'uppercase') return s.toUpperCase();
   if (how === 'lowercase') return s.toLowerCase();
-  return how === 'capitalize' ? s.replace(/(?<=^|\s)\p{L}/gu, c => c.toUpperCase()) : s;
+  return how === 'capitalize' ? s.replace(initials(), c => c.toUpperCase()) : s;
 }
 
 const BUTTON_INPUT = /^(button|submit|reset)$/;
