@@ -45,9 +45,10 @@ func flags(profile string) []string {
 	disabled := []string{
 		// Frames stay in their page's process, where one session sees them all.
 		"site-per-process", "IsolateOrigins", "IsolateSandboxedIframes",
-		// Each of these starts a process, or builds a frame anew, for no gain to a check.
+		// Each of these starts a process or a thread, or builds a frame anew, for no gain to a check.
 		"SpareRendererForSitePerProcess", "WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "BackForwardCache", "RenderDocument",
 		"ProactivelySwapBrowsingInstance", "Prerender2", "Translate", "MediaRouter", "OptimizationHints", "AutofillServerCommunication",
+		"NetworkServiceDedicatedThread",
 		// Each of these builds a database for every context.
 		"DIPS", "DeclarativePerformanceObserver", "DomStorageSqliteInMemory",
 		// These drop or divert input, or change the address asked for.
@@ -64,7 +65,8 @@ func flags(profile string) []string {
 		"--force-color-profile=srgb", "--lang=en-US", "--enable-unsafe-swiftshader", "--allow-insecure-localhost",
 		// Without a mouse, styles under (hover: hover) would never apply.
 		"--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
-		"--js-flags=--max-old-space-size=1024",
+		// A check's page lives for a second, so only its hottest code repays the optimising compilers.
+		"--js-flags=--max-old-space-size=1024 --invocation-count-for-maglev=10000 --invocation-count-for-turbofan=30000",
 		"--enable-features=NetworkServiceInProcess2",
 		"--disable-features=" + strings.Join(disabled, ","),
 	}

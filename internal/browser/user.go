@@ -134,6 +134,8 @@ func (u *User) adopt(session, id string, hasOpener bool) {
 	for _, r := range slices.Concat([]request{
 		{method: "Page.enable"},
 		{method: "Runtime.enable"},
+		// Or the browser records a second stack for each Error, of which React in development makes one for each element.
+		{"Runtime.setMaxCallStackSizeToCapture", params{"size": 0}},
 		{method: "Log.enable"},
 		{"Network.enable", params{"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}},
 		{"Page.addScriptToEvaluateOnNewDocument", params{"source": unlessBlank + pageScript(), "runImmediately": popup}},

@@ -76,6 +76,8 @@ func TestAssertionsWaitForThePageToCatchUp(t *testing.T) {
 			(function poll() { fetch('/say?t=' + Date.now()).then(() => setTimeout(poll, 30)) })(); fetch('/say?Cache-Control=no-store&text=unread')</script><button onclick="this.remove()">Go</button>`,
 			`goto / ; click button:Go ; gone Go`, ""},
 		{"late redirect", `<script>setTimeout(() => history.replaceState(0, '', '/login?next=/admin'), 200)</script>`, `goto /admin ; timeout 3s ; !url /admin`, "/login"},
+		{"place of an exception", `<button onclick="go()">Go</button><script>const go = () => null.x</script>`, `goto / ; !click button:Go`, "(reading 'x') at go (http://"},
+		{"the page's own stacks", `<body><script>function inner() { return new Error().stack }; document.body.append(inner())</script>`, `goto / ; see "at inner"`, ""},
 		{"late exception", `<button onclick="setTimeout(() => { throw new Error('boom') }, 900)">Go</button>`, `goto / ; !click button:Go`, "uncaught Error: boom"},
 		{"late 500", `<button onclick="fetch('/say?delay=700&status=500')">Go</button>`, `goto / ; !click button:Go`, "answered 500"},
 		{"rejected promise", `<button onclick="Promise.reject(new Error('boom'))">Go</button>`, `goto / ; !click button:Go`, "boom"},
