@@ -10,7 +10,7 @@ import (
 	"sync"
 )
 
-//go:embed app.html todo.check todo.spec.js playwright.config.js
+//go:embed app.html app.jsx todo.check todo.spec.js playwright.config.js
 var files embed.FS
 
 func file(name string) []byte {
@@ -22,12 +22,16 @@ func checkSource(n int) string {
 	return strings.ReplaceAll(string(file("todo.check")), "NUMBER", strconv.Itoa(n))
 }
 
+const reactPage = `<!doctype html><meta charset="utf-8"><title>Todos</title><div></div><script src="/app.js"></script>`
+
 // startApp serves a todo app that keeps each list on the server, so that every step waits for a request.
-func startApp() *httptest.Server {
+// script is the path of the file to give as /app.js, if the page asks for one.
+func startApp(page []byte, script string) *httptest.Server {
 	var mu sync.Mutex
 	lists := map[string]map[string]bool{}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(file("app.html")) })
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(page) })
+	mux.HandleFunc("GET /app.js", func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, script) })
 	mux.HandleFunc("/todos", func(w http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()

@@ -1,5 +1,6 @@
 // Command replay times `longhaul verify` beside Playwright Test: the same eight-step checks, app and browser,
-// each check in a fresh browser context, from process start to exit. It prints a Markdown table, and needs Go and npm.
+// each check in a fresh browser context, from process start to exit. The app is a plain page, and then React in development.
+// It prints a Markdown table, and needs Go and npm.
 //
 //	go run ./bench/replay             # the comparison
 //	go run ./bench/replay -soak 1000  # replays with every core busy: false failures, and memory
@@ -27,12 +28,12 @@ import (
 func main() {
 	log.SetFlags(0)
 	sizes := flag.String("checks", "50,200", "sizes of suite to time")
-	runs := flag.Int("runs", 3, "timed runs of each, taken in turn; the median is reported")
+	runs := flag.Int("runs", 5, "timed runs of each, taken in turn; the median is reported")
 	version := flag.String("playwright", "1.66", "version of @playwright/test")
 	replays := flag.Int("soak", 0, "make this many replays with every core busy, in place of the comparison")
 	flag.Parse()
 
-	app := startApp()
+	app := startApp(file("app.html"), "")
 	var err error
 	if *replays > 0 {
 		err = soak(app.URL, *replays)
@@ -81,8 +82,11 @@ func (b bench) command(name string, args ...string) *exec.Cmd {
 }
 
 func (b bench) install(version string, checks int) error {
-	log.Print("building longhaul and installing Playwright Test")
-	content := map[string][]byte{"package.json": []byte("{}"), "todo.spec.js": file("todo.spec.js"), "playwright.config.js": file("playwright.config.js")}
+	log.Print("building longhaul, and installing Playwright Test and React")
+	content := map[string][]byte{"package.json": []byte("{}")}
+	for _, name := range []string{"todo.spec.js", "playwright.config.js", "app.jsx"} {
+		content[name] = file(name)
+	}
 	for n := range checks {
 		content[strconv.Itoa(n)+".check"] = []byte(checkSource(n))
 	}
@@ -94,7 +98,10 @@ func (b bench) install(version string, checks int) error {
 	if err := run(exec.Command("go", "build", "-o", b.program, "example.com/longhaul/cmd/longhaul")); err != nil {
 		return err
 	}
-	return run(b.command("npm", "install", "--no-audit", "--no-fund", "@playwright/test@"+version))
+	if err := run(b.command("npm", "install", "--no-audit", "--no-fund", "@playwright/test@"+version, "react@19.3", "react-dom@19.3", "esbuild@0.28")); err != nil {
+		return err
+	}
+	return run(b.command("npx", "esbuild", "app.jsx", "--bundle", "--outfile=app.js"))
 }
 
 func (b bench) longhaul() contender {
@@ -165,20 +172,38 @@ func compare(url, version, sizeList string, runs int) error {
 		}
 	}
 
-	best, err := b.tune(slices.Min(sizes))
+	plain, err := b.rows("Plain", sizes, runs)
 	if err != nil {
 		return err
 	}
-	table := []string{"| Checks | Runner | Seconds | Range | CPU seconds | Times longhaul's time |", "|--:|---|--:|--:|--:|--:|"}
+	app := startApp([]byte(reactPage), filepath.Join(dir, "app.js"))
+	defer app.Close()
+	b.url = app.URL
+	react, err := b.rows("React", []int{slices.Min(sizes)}, runs)
+	if err != nil {
+		return err
+	}
+	table := slices.Concat([]string{"| App | Checks | Runner | Seconds | Range | CPU seconds | Times longhaul's time |", "|---|--:|---|--:|--:|--:|--:|"}, plain, react)
+	fmt.Printf("Playwright Test %s, %s, %d cores, median of %s.\n\n%s\n", version, filepath.Base(path), runtime.GOMAXPROCS(0), text.Count(runs, "run"), strings.Join(table, "\n"))
+	return nil
+}
+
+// rows tunes Playwright to the app at the smallest size, and then races at each.
+func (b bench) rows(app string, sizes []int, runs int) (all []string, err error) {
+	best, err := b.tune(slices.Min(sizes))
+	if err != nil {
+		return nil, err
+	}
 	for _, checks := range sizes {
 		rows, err := race([]contender{b.longhaul(), best, b.playwright(2, "expect")}, checks, runs)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		table = append(table, rows...)
+		for _, row := range rows {
+			all = append(all, "| "+app+" "+row)
+		}
 	}
-	fmt.Printf("Playwright Test %s, %s, %d cores, median of %s.\n\n%s\n", version, filepath.Base(path), runtime.GOMAXPROCS(0), text.Count(runs, "run"), strings.Join(table, "\n"))
-	return nil
+	return all, nil
 }
 
 // race times contenders in turn, so that a busy spell slows them alike, and gives a row for each.
@@ -197,7 +222,7 @@ func race(contenders []contender, checks, runs int) (rows []string, err error) {
 		all := timings[i]
 		slices.SortFunc(all, func(a, b timing) int { return cmp.Compare(a.wall, b.wall) })
 		median := all[runs/2]
-		rows = append(rows, fmt.Sprintf("| %d | %s | %.1f | %.1f–%.1f | %.1f | %.1f |", checks, c.name, median.wall.Seconds(),
+		rows = append(rows, fmt.Sprintf("| %d | %s | %.1f | %.1f–%.1f | %.1f | %.2f |", checks, c.name, median.wall.Seconds(),
 			all[0].wall.Seconds(), all[runs-1].wall.Seconds(), median.cpu.Seconds(), median.wall.Seconds()/timings[0][runs/2].wall.Seconds()))
 	}
 	return rows, nil
