@@ -123,23 +123,19 @@ func (b bench) playwright(workers int, waits string) contender {
 	}}
 }
 
-// tune tries Playwright with one to three workers a core and both kinds of wait, and gives the fastest.
+// tune races Playwright with one to three workers a core and both kinds of wait, and gives the fastest.
+// One run of each would let a busy spell pick a slow one, which would flatter longhaul.
 func (b bench) tune(checks int) (contender, error) {
-	var best contender
-	var least time.Duration
+	var tunings []contender
 	cores := runtime.GOMAXPROCS(0)
 	for _, workers := range slices.Compact([]int{cores, cores * 3 / 2, cores * 2, cores * 3}) {
-		for _, waits := range []string{"expect", "frames"} {
-			c := b.playwright(workers, waits)
-			t, err := c.time(checks)
-			if err != nil {
-				return best, err
-			}
-			if least == 0 || t.wall < least {
-				best, least = c, t.wall
-			}
-		}
+		tunings = append(tunings, b.playwright(workers, "expect"), b.playwright(workers, "frames"))
 	}
+	results, err := race(tunings, checks, 3)
+	if err != nil {
+		return contender{}, err
+	}
+	best := slices.MinFunc(results, func(a, b result) int { return cmp.Compare(a.median().wall, b.median().wall) }).contender
 	best.name += " (its best)"
 	return best, nil
 }
@@ -195,35 +191,41 @@ func (b bench) rows(app string, sizes []int, runs int) (all []string, err error)
 		return nil, err
 	}
 	for _, checks := range sizes {
-		rows, err := race([]contender{b.longhaul(), best, b.playwright(2, "expect")}, checks, runs)
+		results, err := race([]contender{b.longhaul(), best, b.playwright(2, "expect")}, checks, runs)
 		if err != nil {
 			return nil, err
 		}
-		for _, row := range rows {
-			all = append(all, "| "+app+" "+row)
+		for _, r := range results {
+			median := r.median()
+			all = append(all, fmt.Sprintf("| %s | %d | %s | %.1f | %.1f–%.1f | %.1f | %.2f |", app, checks, r.name, median.wall.Seconds(),
+				r.timings[0].wall.Seconds(), r.timings[runs-1].wall.Seconds(), median.cpu.Seconds(), median.wall.Seconds()/results[0].median().wall.Seconds()))
 		}
 	}
 	return all, nil
 }
 
-// race times contenders in turn, so that a busy spell slows them alike, and gives a row for each.
-func race(contenders []contender, checks, runs int) (rows []string, err error) {
-	timings := make([][]timing, len(contenders))
+// A result is a contender's timings, the fastest first.
+type result struct {
+	contender
+	timings []timing
+}
+
+func (r result) median() timing { return r.timings[len(r.timings)/2] }
+
+// race times contenders in turn, so that a busy spell slows them alike.
+func race(contenders []contender, checks, runs int) ([]result, error) {
+	results := make([]result, len(contenders))
 	for range runs {
 		for i, c := range contenders {
 			t, err := c.time(checks)
 			if err != nil {
 				return nil, err
 			}
-			timings[i] = append(timings[i], t)
+			results[i] = result{c, append(results[i].timings, t)}
 		}
 	}
-	for i, c := range contenders {
-		all := timings[i]
-		slices.SortFunc(all, func(a, b timing) int { return cmp.Compare(a.wall, b.wall) })
-		median := all[runs/2]
-		rows = append(rows, fmt.Sprintf("| %d | %s | %.1f | %.1f–%.1f | %.1f | %.2f |", checks, c.name, median.wall.Seconds(),
-			all[0].wall.Seconds(), all[runs-1].wall.Seconds(), median.cpu.Seconds(), median.wall.Seconds()/timings[0][runs/2].wall.Seconds()))
+	for _, r := range results {
+		slices.SortFunc(r.timings, func(a, b timing) int { return cmp.Compare(a.wall, b.wall) })
 	}
-	return rows, nil
+	return results, nil
 }
