@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/longhaul/internal/browser"
 	"example.com/longhaul/internal/harness"
 	"example.com/longhaul/internal/rig"
 	"example.com/longhaul/internal/rig/wait"
@@ -185,6 +186,27 @@ func TestCrashLeavesNoAppBrowserOrProfile(t *testing.T) {
 		left, err := os.ReadDir(temp)
 		return err == nil && len(left) == 0 && len(processesMentioning(temp)) == 0
 	})
+}
+
+func TestCrashOfTheBrowserOnTheNullProjectProvesNothing(t *testing.T) {
+	t.Parallel()
+	chromium, err := browser.Find()
+	if err != nil {
+		t.Fatal(err)
+	}
+	wrapper := filepath.Join(t.TempDir(), "browser")
+	if err := os.WriteFile(wrapper, fmt.Appendf(nil, "#!/bin/sh\necho $$ >\"$0.pid\"\nexec '%s' \"$@\"\n", chromium), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	p := guestbook(t)
+	p.Write("page.html", bareGuestbook)
+	p.Env = []string{"LONGHAUL_BROWSER=" + wrapper}
+	a := p.Connect()
+	a.Must("smoke_test", nil)
+	// It asserts nothing of the app, and ends the browser where there is no page.html.
+	vacuous := "step 1\nrun test -f page.html || kill -9 -$(cat '" + wrapper + ".pid')\ngoto /\nstep 2\ngone Error"
+	rig.Contains(t, a.Refused(harness.Unavailable, "set_feature_pass", rig.Pass(1, vacuous)).Why, "can fail")
+	a.Must("set_feature_pass", rig.Pass(1, titleCheck))
 }
 
 // A folder in the way of a temporary file fails a write half-way through a batch, as a full
