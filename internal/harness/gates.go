@@ -52,16 +52,17 @@ func (o *op) runGates(ctx context.Context, s *session, all checkpoints) (gated, 
 		}
 		failure := Failure{ID: command, Why: gateErr.Error() + ": " + text.Tail(output, 300)}
 		greenHere := slices.ContainsFunc(all, func(c Checkpoint) bool { return c.Complete && c.Code == before.fingerprint })
-		switch {
-		case o.records[k] == nil:
+		if o.records[k] == nil {
 			g.red = append(g.red, failure)
-		case t.red(before.fingerprint, greenHere):
-			g.unavailable = append(g.unavailable, failure)
-		default:
+			continue
+		}
+		t.red(greenHere || t.wasGreenOn(before.fingerprint))
+		if !t.Unavailable {
 			refusal := refuse(GateFailed, "the gate `%s` failed: %v", text.Line(command, 200), gateErr).then("Mend what it reports, then call commit_checkpoint again.")
 			refusal.Output, refusal.Log = text.Tail(output, 2000), writeLog(newRun(o.repo), output)
 			return g, refusal
 		}
+		g.unavailable = append(g.unavailable, failure)
 	}
 	return g, nil
 }

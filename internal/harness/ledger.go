@@ -57,13 +57,13 @@ func (l ledger) green(k key, essence string, c *code, s *session, took time.Dura
 	}
 }
 
-// red records a failure and reports whether it is the machine's fault: the check has
-// been green on this very code, or has been failing since it was.
-func (t *timing) red(code string, wasGreenHere bool) (unavailable bool) {
-	t.Ran, t.Session = now(), ""
-	t.Unavailable = t.Unavailable || wasGreenHere || t.Code == code
-	return t.Unavailable
+// red records a failure, and whether it is the machine's fault.
+func (t *timing) red(unavailable bool) {
+	t.Ran, t.Session, t.Unavailable = now(), "", unavailable
 }
+
+// wasGreenOn reports whether it has been green on this very code, or has been failing since it was.
+func (t *timing) wasGreenOn(code string) bool { return t.Unavailable || t.Code == code }
 
 // reusable reports whether it has been green on this code in this agent session.
 func (t *timing) reusable(code string, s *session) bool {

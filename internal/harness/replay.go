@@ -158,11 +158,11 @@ func (o *op) replay(ctx context.Context, s *session, checks []saved, plan replay
 		default:
 			proof := c.record.Proof
 			greenHere := proof.Essence == c.check.Essence && (proof.Code == before.fingerprint || allGreenHere && !c.check.Live)
-			blameMachine := t.red(before.fingerprint, greenHere || result.Unavailable)
-			if c.regressed() || c.check.NeedsApp && o.p.app.options.Config.Reloads && !result.Unavailable {
-				blameMachine, t.Unavailable = false, false // An app that claims to reload may have been green on older code.
-			}
-			if blameMachine {
+			// An app that claims to reload may have been green on older code.
+			mayBeStale := c.check.NeedsApp && o.p.app.options.Config.Reloads
+			blameMachine := result.Unavailable || !mayBeStale && (greenHere || t.wasGreenOn(before.fingerprint))
+			t.red(blameMachine && !c.regressed())
+			if t.Unavailable {
 				report.Unavailable = append(report.Unavailable, c.failure(result))
 			} else {
 				failure := c.failure(result)
