@@ -67,6 +67,21 @@ func cleanURL(raw string) (string, error) {
 	return u.String(), nil
 }
 
+// NamesPort reports whether the config's url has a port of its own.
+func (c Config) NamesPort() bool {
+	u, _, err := parseURL(c.URL)
+	return err == nil && u.Port() != ""
+}
+
+// OnPort gives the config with another port in its url, if that names one.
+func (c Config) OnPort(port string) Config {
+	if u, _, err := parseURL(c.URL); err == nil && u.Port() != "" {
+		u.Host = net.JoinHostPort(u.Hostname(), port)
+		c.URL = u.String()
+	}
+	return c
+}
+
 var loopbackURL = text.Pattern(`(?i)(https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])(?::\d+)?)(?:[^\w.:@-]|[.:](?:\s|$)|\.\.|$)`)
 
 // printedSites finds the loopback URLs in a program's output.

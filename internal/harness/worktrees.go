@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -180,21 +178,7 @@ func (v *view) useOwnPort(options *app.Options) {
 	if v.roster == nil || !v.roster.guest() || options.External || port == "" {
 		return
 	}
-	if u := withPort(options.Config.URL); u != nil {
-		u.Host = net.JoinHostPort(u.Hostname(), port)
-		options.Config.URL = u.String()
-	}
-}
-
-// withPort parses app.toml's url, and returns nil unless it names a port.
-func withPort(raw string) *url.URL {
-	if raw = strings.TrimSpace(raw); !strings.Contains(raw, "://") {
-		raw = "http://" + raw
-	}
-	if u, err := url.Parse(raw); err == nil && u.Port() != "" {
-		return u
-	}
-	return nil
+	options.Config = options.Config.OnPort(port)
 }
 
 // RequireSideBySide refuses an app of which two work trees cannot each run a copy. One
@@ -220,7 +204,7 @@ func RequireSideBySide(ctx context.Context, a, b *Project) error {
 		return refuse(ForeignApp, "with external_app, all agents would test one app, and none its own code").then("Run without --parallel.")
 	case err == nil && a.app.serving():
 		err = start(b)
-	case withPort(options.Config.URL) == nil:
+	case !options.Config.NamesPort():
 		return ctx.Err()
 	}
 	if refusal, ok := errors.AsType[*Refusal](err); ok && (refusal.Code == AppFailed || refusal.Code == ForeignApp) {
