@@ -136,7 +136,7 @@ func (b bench) tune(checks int) (contender, error) {
 		return contender{}, err
 	}
 	best := slices.MinFunc(results, func(a, b result) int { return cmp.Compare(a.median().wall, b.median().wall) }).contender
-	best.name += " (its best)"
+	best.name += " (tuned)"
 	return best, nil
 }
 
